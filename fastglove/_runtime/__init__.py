@@ -1,0 +1,1 @@
+"""What every stage needs: errors, threads, machine limits, safe files and progress."""

@@ -1,0 +1,147 @@
+"""What the machine or container can give, and one job's share of it."""
+
+import os
+import re
+import shutil
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from numbers import Real
+from pathlib import Path
+
+from fastglove._runtime.checks import whole_number
+from fastglove._runtime.errors import ResourceError, SettingError
+
+MAX_THREADS = 1024
+DEFAULT_MEMORY_SHARE = 0.75
+_PREFIXES = ("", "k", "m", "g", "t")
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Resources:
+    """The threads, memory and scratch folder of one job. None of them changes a result."""
+
+    threads: int
+    memory: int  # bytes that the job may still take
+    workdir: Path | None
+    held: int = 0  # bytes of the budget that are spoken for
+
+    @classmethod
+    def resolve(
+        cls,
+        threads: int | None = None,
+        memory: "int | str | Budget | None" = None,
+        workdir: StrPath | None = None,
+    ) -> "Resources":
+        if workdir is not None and not (os.path.isdir(workdir) and os.access(workdir, os.W_OK)):
+            raise SettingError(f"workdir {os.fspath(workdir)!r} is not a folder that we can write")
+        total, held = (memory.total, memory.held) if isinstance(memory, Budget) else (memory, 0)
+        budget = int(free_memory() * DEFAULT_MEMORY_SHARE) if total is None else parse_size(total)
+        folder = None if workdir is None else Path(workdir)
+        return cls(resolve_threads(threads), budget, folder).without(held)
+
+    def without(self, size: int) -> "Resources":
+        """What is left once `size` bytes are spoken for."""
+        return replace(self, memory=self.memory - size, held=self.held + size)
+
+    def require(self, size: int, what: str, remedy: str = "") -> None:
+        """Refuse a job that needs `size` bytes more than is left."""
+        if size > self.memory:
+            raise ResourceError(
+                f"{what} needs about {format_size(size + self.held)} of memory, but the budget is "
+                f"{format_size(self.memory + self.held)}: raise memory{remedy and ', or '}{remedy}"
+            )
+
+    def threads_within(self, size: int, each: int) -> int:
+        """How many threads can have `each` bytes out of `size`; at least one."""
+        return max(1, min(self.threads, size // max(each, 1)))
+
+    def scratch_folder(self) -> Path:
+        return self.workdir or _folder_on_disk()
+
+    def require_disk(self, size: int, what: str) -> None:
+        folder = self.scratch_folder()
+        if size > (free := shutil.disk_usage(folder).free):
+            raise ResourceError(
+                f"{what} needs about {format_size(size)} of scratch space, but {folder} has "
+                f"{format_size(free)} free: set workdir to a larger disk"
+            )
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A memory setting of which part is already taken, as by the command line's own process."""
+
+    total: int | str
+    held: int
+
+
+def resolve_threads(threads: int | None) -> int:
+    if threads is not None:
+        return whole_number("threads", threads, 1, MAX_THREADS)
+    # joblib knows container quotas, but is slow to import and two cores leave little to learn.
+    if (cores := os.cpu_count() or 1) <= 2:
+        return cores
+    import joblib
+
+    return min(int(joblib.cpu_count()), MAX_THREADS)
+
+
+def free_memory() -> int:
+    """Bytes available now, within any container limit."""
+    import psutil
+
+    return min([int(psutil.virtual_memory().available), *_cgroup_headroom()])
+
+
+def _cgroup_headroom(
+    membership: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")
+) -> list[int]:
+    """What is left under the limit of this process's control group, and of each one above it."""
+    headroom = []
+    for line in membership.read_text().splitlines() if membership.exists() else []:
+        _, controller, group = line.split(":", 2)
+        if controller not in ("", "memory"):
+            continue
+        limit_file, used_key = (
+            ("memory.limit_in_bytes", "total_rss") if controller else ("memory.max", "anon")
+        )
+        own = Path(group.lstrip("/"))
+        for folder in (root / controller / level for level in (own, *own.parents)):
+            with suppress(OSError, ValueError):  # not mounted here, or "max"
+                stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                headroom.append(int((folder / limit_file).read_text()) - int(stat.get(used_key, 0)))
+    return headroom
+
+
+def _folder_on_disk() -> Path:
+    """The temporary folder, unless it lives in memory, where spilling would gain nothing."""
+    import psutil
+
+    folder = Path(tempfile.gettempdir()).resolve()
+    mounts = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+    kind = next((mounts[level] for level in (folder, *folder.parents) if level in mounts), None)
+    if kind in ("tmpfs", "ramfs") and os.access("/var/tmp", os.W_OK):
+        return Path("/var/tmp")
+    return folder
+
+
+def parse_size(size: object) -> int:
+    """Bytes from a number or from text: "2GB" is 2 * 1000**3 and "2GiB" is 2 * 1024**3."""
+    amount = float(size) if isinstance(size, Real) and not isinstance(size, bool) else 0.0
+    pattern = r"(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?"
+    if isinstance(size, str) and (match := re.fullmatch(pattern, size.strip().lower())):
+        amount = float(match[1]) * (1024 if match[3] else 1000) ** _PREFIXES.index(match[2] or "")
+    if not 1 <= amount < 2**63:
+        raise SettingError(f"memory must be a size such as '2GB' or '512MB', not {size!r}")
+    return int(amount)
+
+
+def format_size(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"

@@ -1,0 +1,61 @@
+"""The `fastglove` command: its subcommands, and how a failure reaches the user."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from fastglove._runtime.errors import FastGloveError, FastGloveWarning
+from fastglove.cli.terminal import printable
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="fastglove")
+def cli() -> None:
+    """Train GloVe word vectors, fast, and use them. Try `fastglove demo`."""
+
+
+COMMANDS: list[click.Command] = [
+]
+for command in COMMANDS:
+    cli.add_command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    # Exiting by exception runs the clean-up of half-written outputs.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.simplefilter("always", FastGloveWarning)
+    warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+    sys.exit(_run(arguments))
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    try:
+        status = cli.main(arguments, "fastglove", standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.ClickException as error:
+        _say("error", " ".join(error.format_message().split()))
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # the reader has seen enough; keep Python from flushing again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (FastGloveError, OSError) as error:
+        _say("error", error)
+        return 1
+    except MemoryError:
+        _say("error", "out of memory: set --memory to what this machine can give")
+        return 1
+    return int(status or 0)
+
+
+def _say(level: str, message: object) -> None:
+    click.echo(f"fastglove: {level}: {printable(str(message))}", err=True)

@@ -1,0 +1,99 @@
+"""Progress and users' words on a terminal, or in a log."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import click
+
+from fastglove._runtime.progress import Progress, ProgressCallback
+
+_LOG_EVERY_SECONDS = 10
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a word cannot drive the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+@contextmanager
+def show_progress(quiet: bool = False) -> Iterator[ProgressCallback | None]:
+    """A callback that draws bars on a terminal and writes plain lines anywhere else."""
+    if quiet:
+        yield None
+    elif sys.stderr.isatty():
+        with _bars() as callback:
+            yield callback
+    else:
+        yield _Log()
+
+
+class _Clock:
+    """Words for how fast the current stage is going."""
+
+    def __init__(self) -> None:
+        self._starts: dict[str, tuple[float, int]] = {}
+
+    def describe(self, report: Progress) -> str:
+        now = time.monotonic()
+        start, done_at_start = self._starts.setdefault(report.stage, (now, report.done))
+        rate = (report.done - done_at_start) / max(now - start, 1e-9)
+        parts = [f"{_short(report.done)} {report.unit}", f"{_short(rate)}/s"]
+        if report.done == report.total:
+            parts.append(f"in {now - start:.1f} s")
+        elif report.total and rate:
+            parts.append(f"{timedelta(seconds=round((report.total - report.done) / rate))} left")
+        if report.loss is not None:
+            parts.append(f"loss {report.loss:.4f}")
+        return ", ".join(parts)
+
+
+class _Log:
+    """A line when a stage ends or its loss changes, and now and then in between."""
+
+    def __init__(self) -> None:
+        self._clock = _Clock()
+        self._last_time = time.monotonic()
+        self._last_loss: float | None = None
+
+    def __call__(self, report: Progress) -> None:
+        text = self._clock.describe(report)
+        is_news = report.done == report.total or report.loss not in (None, self._last_loss)
+        if is_news or time.monotonic() - self._last_time > _LOG_EVERY_SECONDS:
+            share = f" {report.done / report.total:.0%}" if report.total else ""
+            click.echo(f"{report.stage}{share}: {text}", err=True)
+            self._last_time, self._last_loss = time.monotonic(), report.loss
+
+
+@contextmanager
+def _bars() -> Iterator[ProgressCallback]:
+    from rich import console, progress
+
+    columns = (
+        progress.TextColumn("{task.description:<10}", style="bold", markup=False),
+        progress.BarColumn(bar_width=16),
+        progress.TextColumn("{task.fields[text]}", markup=False),
+    )
+    clock = _Clock()
+    tasks: dict[str, progress.TaskID] = {}
+    with progress.Progress(
+        *columns, console=console.Console(stderr=True), redirect_stdout=False
+    ) as bars:
+
+        def draw(report: Progress) -> None:
+            text = clock.describe(report)
+            if report.stage not in tasks:
+                tasks[report.stage] = bars.add_task(report.stage, total=report.total, text=text)
+            bars.update(tasks[report.stage], completed=report.done, total=report.total, text=text)
+
+        yield draw
+
+
+def _short(number: float) -> str:
+    for suffix in ("", "k", "M", "G"):
+        if number < 999.5:
+            return f"{number:.3g}{suffix}"
+        number /= 1000
+    return f"{number:.3g}T"

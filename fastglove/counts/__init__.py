@@ -1,0 +1,1 @@
+"""From token ids to co-occurrence counts, stored as shuffled records in tiles."""

@@ -1,0 +1,1 @@
+"""From co-occurrence counts to models and vectors."""

@@ -1,0 +1,1 @@
+"""From any source of text to token ids and a vocabulary."""

@@ -1,0 +1,40 @@
+"""Builds the native kernels. FASTGLOVE_CHECKED=1 turns Cython's bounds checks on."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+NATIVE = Path("fastglove/_native")
+SIMD = NATIVE / "simd"
+CHECKED = os.environ.get("FASTGLOVE_CHECKED") == "1"
+
+
+def extension(source: Path) -> Extension:
+    # One module links the SIMD loops; the others reach them through it.
+    loops = sorted(SIMD.glob("*.c")) if source.stem == "dispatch" else []
+    return Extension(
+        f"fastglove._native.{source.stem}",
+        [str(path) for path in (source, *loops)],
+        include_dirs=[str(SIMD)],
+        depends=[str(path) for path in sorted(SIMD.glob("*.h"))],
+        # Only the fused multiply-adds that we write, so that bits do not follow the compiler.
+        extra_compile_args=["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"],
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [extension(source) for source in sorted(NATIVE.glob("*.pyx"))],
+        build_dir="build/checked" if CHECKED else "build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
