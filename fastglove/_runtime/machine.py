@@ -20,6 +20,17 @@ StrPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
+class Budget:
+    """A memory setting of which part is already taken, as by the command line's own process."""
+
+    total: int | str
+    held: int
+
+
+Memory = int | str | Budget | None
+
+
+@dataclass(frozen=True)
 class Resources:
     """The threads, memory and scratch folder of one job. None of them changes a result."""
 
@@ -32,7 +43,7 @@ class Resources:
     def resolve(
         cls,
         threads: int | None = None,
-        memory: "int | str | Budget | None" = None,
+        memory: Memory = None,
         workdir: StrPath | None = None,
     ) -> "Resources":
         if workdir is not None and not (os.path.isdir(workdir) and os.access(workdir, os.W_OK)):
@@ -68,14 +79,6 @@ class Resources:
                 f"{what} needs about {format_size(size)} of scratch space, but {folder} has "
                 f"{format_size(free)} free: set workdir to a larger disk"
             )
-
-
-@dataclass(frozen=True)
-class Budget:
-    """A memory setting of which part is already taken, as by the command line's own process."""
-
-    total: int | str
-    held: int
 
 
 def resolve_threads(threads: int | None) -> int:

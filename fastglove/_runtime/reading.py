@@ -3,7 +3,8 @@
 import codecs
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
 from fastglove._runtime.errors import InputError, SettingError
@@ -16,24 +17,48 @@ def display_name(path: StrPath) -> str:
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 
 
-def read_bytes(path: StrPath, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+def is_compressed(path: StrPath) -> bool:
+    return os.fspath(path).endswith((".gz", ".bz2", ".xz", ".zst"))
+
+
+def read_bytes(path: StrPath, size: int = BLOCK_BYTES) -> Generator[bytes, None, None]:
     """The file's content, decompressed, in blocks of `size` bytes."""
+    from xopen import xopen
+
+    with _opened(path) as stored, xopen(stored, "rb", threads=0) as file:
+        while block := file.read(size):
+            yield block
+
+
+def read_stored_bytes(
+    path: StrPath, size: int = BLOCK_BYTES, start: int = 0, stop: int = 2**63
+) -> Iterator[bytes]:
+    """The bytes from `start` to `stop` as they are stored, in blocks of `size`."""
+    with _opened(path) as file:
+        if start:
+            file.seek(start)
+        while block := file.read(min(size, stop - start)):
+            start += len(block)
+            yield block
+
+
+@contextmanager
+def _opened(path: StrPath) -> Iterator[BinaryIO]:
+    is_stdin = os.fspath(path) == "-"
+    with reading_errors(path), open(0 if is_stdin else path, "rb", closefd=not is_stdin) as file:
+        yield file
+
+
+@contextmanager
+def reading_errors(path: StrPath) -> Iterator[None]:
+    """Turn the errors of opening and reading into ours, naming `path`."""
     try:
-        with _open(path) as file:
-            while block := file.read(size):
-                yield block
+        yield
     except MemoryError:
         raise
     except Exception as error:  # each decompressor has errors of its own, with no common base
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot read {display_name(path)}: {reason}") from error
-
-
-def _open(path: StrPath) -> BinaryIO:
-    from xopen import xopen
-
-    source = open(0, "rb", closefd=False) if os.fspath(path) == "-" else path  # noqa: SIM115
-    return xopen(source, "rb", threads=0)
 
 
 def check_encoding(encoding: str) -> str:

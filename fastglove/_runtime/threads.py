@@ -14,11 +14,13 @@ class Workers:
     """A pool that lives for one stage, so that nothing is left to break after a fork.
 
     Leaving the `with` block drops the queued tasks and waits only for the running ones; a task
-    that can run long calls `check` between its steps.
+    that can run long calls `check` between its steps. One thread's tasks run on the caller's own,
+    unless `inline` is off because the caller must stay free to hear Ctrl-C.
     """
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, inline: bool = True) -> None:
         self.threads = threads
+        self._inline = inline and threads == 1
         self._pool = ThreadPoolExecutor(threads, "fastglove")
         self._left = threading.Event()
 
@@ -37,7 +39,7 @@ class Workers:
         self, task: Callable[[Item], Result], items: Iterable[Item], ahead: int = 2
     ) -> Iterator[Result]:
         """Results in order. Tasks start in order too, at most `ahead` a thread in flight."""
-        if self.threads == 1:
+        if self._inline:
             yield from map(task, items)
             return
         pending: deque[Future[Result]] = deque()

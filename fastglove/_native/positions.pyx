@@ -1,0 +1,63 @@
+"""From token ids to word ids, and the index of where each word occurs."""
+
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+from .dispatch cimport LINE_END
+from .hashing cimport mix, unit_interval
+
+cdef extern from *:
+    void __builtin_prefetch(const void *, int) nogil
+
+
+def translate(
+    int32_t[::1] ids,
+    const int32_t[::1] word_ids,
+    const float[::1] keep_chances,
+    uint64_t first_token,
+    uint64_t seed,
+):
+    """Replace token ids by word ids in place, closing the gaps; return how many are left.
+
+    Tokens whose word id is negative go. With `keep_chances`, others go by a draw that depends
+    only on `seed` and the token's number in the corpus, counted from `first_token`.
+    """
+    cdef Py_ssize_t at, kept = 0
+    cdef int32_t token, word
+    cdef uint64_t draw = mix(seed) + first_token
+    cdef bint subsample = keep_chances is not None
+    with nogil:
+        for at in range(ids.shape[0]):
+            token = ids[at]
+            if token == LINE_END:
+                word = LINE_END
+            else:
+                word = word_ids[token]
+                draw += 1
+                if subsample and word >= 0:
+                    word |= -<int32_t>(unit_interval(mix(draw)) >= keep_chances[word])
+            ids[kept] = word
+            kept += word >= 0
+    return kept
+
+
+def tally(const int32_t[::1] ids, uint32_t[::1] counts):
+    """Add one to `counts` for each word in `ids`."""
+    cdef Py_ssize_t at
+    with nogil:
+        for at in range(ids.shape[0]):
+            if ids[at] != LINE_END:
+                counts[ids[at]] += 1
+
+
+def scatter(const int32_t[::1] ids, uint32_t first, uint32_t[::1] cursors, uint32_t[::1] positions):
+    """Write each word's position, counted from `first`, at that word's cursor."""
+    cdef Py_ssize_t at, length = ids.shape[0]
+    cdef int32_t word
+    with nogil:
+        for at in range(length):
+            if at + 24 < length and ids[at + 24] != LINE_END:
+                __builtin_prefetch(&positions[0] + cursors[ids[at + 24]], 1)
+            word = ids[at]
+            if word != LINE_END:
+                positions[cursors[word]] = first + at
+                cursors[word] += 1

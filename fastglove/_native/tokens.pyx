@@ -1,0 +1,365 @@
+"""Splitting UTF-8 into tokens, and giving each distinct token an id."""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free, realloc
+from libc.string cimport memcmp, memcpy, memset
+
+from .dispatch cimport LINE_END
+
+cdef extern from *:
+    int __builtin_ctzll(unsigned long long) nogil
+    void __builtin_prefetch(const void *) nogil
+    bint PyUnicode_IS_ASCII(object)
+
+cpdef enum CharClass:
+    LETTER = 0
+    MARK = 1  # stays with whatever it follows
+    SPACE = 2
+    NEWLINE = 3
+    SYMBOL = 4  # a token by itself
+    JOINER = 5  # a symbol, except between letters
+    DIGIT_JOINER = 6  # a symbol, except between digits
+
+cdef enum:
+    # UTF-8 never uses these bytes, so they can separate ready-made tokens that hold anything.
+    NEXT_TOKEN = 0xff
+    NEXT_LINE = 0xfe
+
+cdef uint64_t ONES = 0x0101010101010101
+cdef uint64_t TOPS = 0x8080808080808080
+
+ctypedef struct Entry:
+    uint64_t head  # the first eight bytes, which settle most comparisons
+    int64_t count
+    uint64_t place  # offset in the arena << 16 | length
+
+
+cdef inline uint64_t head_of(const uint8_t *token, size_t length, size_t readable) noexcept nogil:
+    cdef uint64_t head = 0
+    if readable >= 8:
+        memcpy(&head, token, 8)
+        return head & (<uint64_t>-1 >> (64 - 8 * min(length, <size_t>8)))
+    memcpy(&head, token, length)
+    return head
+
+
+cdef inline uint64_t hash_of(uint64_t head, const uint8_t *token, size_t length) noexcept nogil:
+    cdef uint64_t value = (head + length) * 0x9e3779b97f4a7c15ULL, part
+    cdef size_t at = 8
+    while at < length:
+        memcpy(&part, token + min(at, length - 8), 8)
+        value = (value ^ (value >> 29) ^ part) * 0xbf58476d1ce4e5b9ULL
+        at += 8
+    return value
+
+
+cdef inline int class_at(
+    const uint8_t *text, size_t at, size_t end, const uint8_t *classes, size_t known, size_t *width
+) noexcept nogil:
+    """The class of the character at `at`. Characters past the table are letters."""
+    cdef uint32_t lead = text[at], code
+    cdef size_t k
+    width[0] = 1
+    if lead < 0x80:
+        return classes[lead]
+    if lead >= NEXT_LINE:
+        return SPACE if lead == NEXT_TOKEN else NEWLINE
+    width[0] = min(<size_t>(2 + (lead >= 0xe0) + (lead >= 0xf0)), end - at)
+    code = lead & (0x7f >> width[0])
+    for k in range(1, width[0]):
+        code = code << 6 | (text[at + k] & 0x3f)
+    return classes[code] if code < known else LETTER
+
+
+cdef inline bint is_digit(uint8_t byte) noexcept nogil:
+    return c"0" <= byte <= c"9"
+
+
+@cython.final
+cdef class TokenTable:
+    """Distinct tokens with their counts. Ids follow first appearance."""
+
+    cdef uint32_t *slots  # id + 1, or 0 where empty
+    cdef Entry *entries
+    cdef uint8_t *arena
+    cdef size_t size, arena_size, arena_capacity
+    cdef int bits
+
+    def __cinit__(self, int bits=10):
+        self.resize(bits)
+
+    def __dealloc__(self):
+        free(self.slots)
+        free(self.entries)
+        free(self.arena)
+
+    def __len__(self):
+        return self.size
+
+    @property
+    def nbytes(self):
+        """Resident memory, with room for the next growth of the slots."""
+        return self.size * sizeof(Entry) + self.arena_size + (<size_t>8 << self.bits)
+
+    cdef int resize(self, int bits) except -1 nogil:
+        cdef size_t index, slot, mask = (<size_t>1 << bits) - 1
+        cdef Entry *entries = NULL
+        cdef uint32_t *slots = NULL
+        if bits <= 31:
+            entries = <Entry *>realloc(self.entries, (mask // 2 + 1) * sizeof(Entry))
+        if entries != NULL:
+            self.entries = entries
+            slots = <uint32_t *>calloc(mask + 1, sizeof(uint32_t))
+        if slots == NULL:
+            raise MemoryError
+        free(self.slots)
+        self.slots, self.bits = slots, bits
+        for index in range(self.size):
+            if index + 16 < self.size:
+                __builtin_prefetch(slots + (self.entry_hash(index + 16) >> (64 - bits)))
+            slot = self.entry_hash(index) >> (64 - bits)
+            while slots[slot]:
+                slot = (slot + 1) & mask
+            slots[slot] = index + 1
+        return 0
+
+    cdef inline uint64_t entry_hash(self, size_t index) noexcept nogil:
+        cdef Entry *entry = self.entries + index
+        return hash_of(entry.head, self.arena + (entry.place >> 16), entry.place & 0xffff)
+
+    cdef inline int32_t add(
+        self, const uint8_t *token, size_t length, uint64_t head, int64_t count
+    ) except -1 nogil:
+        cdef size_t slot = hash_of(head, token, length) >> (64 - self.bits)
+        cdef Entry *entry
+        while self.slots[slot]:
+            entry = self.entries + self.slots[slot] - 1
+            if entry.head == head and (entry.place & 0xffff) == length and (
+                length <= 8 or memcmp(self.arena + (entry.place >> 16), token, length) == 0
+            ):
+                entry.count += count
+                return self.slots[slot] - 1
+            slot = (slot + 1) & ((<size_t>1 << self.bits) - 1)
+        return self.insert(slot, token, length, head, count)
+
+    cdef int32_t insert(
+        self, size_t slot, const uint8_t *token, size_t length, uint64_t head, int64_t count
+    ) except -1 nogil:
+        cdef uint8_t *arena
+        if self.arena_size + length > self.arena_capacity:
+            arena = <uint8_t *>realloc(self.arena, 2 * (self.arena_size + length))
+            if arena == NULL:
+                raise MemoryError
+            self.arena, self.arena_capacity = arena, 2 * (self.arena_size + length)
+        memcpy(self.arena + self.arena_size, token, length)
+        self.entries[self.size] = Entry(head, count, self.arena_size << 16 | length)
+        self.arena_size += length
+        self.size += 1
+        self.slots[slot] = self.size
+        if self.size >> (self.bits - 1):
+            self.resize(self.bits + 1)
+        return self.size - 1
+
+    def scan(
+        self,
+        const uint8_t[::1] block,
+        const uint8_t[::1] char_classes,
+        uint32_t longest,
+        int32_t[::1] ids,
+    ):
+        """Count the tokens of `block` and write their ids, with one LINE_END after each line.
+
+        Returns the number of ids, how many of them are LINE_END, and the number of tokens left
+        out for being longer than `longest` bytes.
+        """
+        if ids.shape[0] < block.shape[0] or char_classes.shape[0] < 128 or longest > 0xffff:
+            raise ValueError("the buffers do not fit the block")
+        if block.shape[0] == 0:
+            return 0, 0, 0
+        cdef const uint8_t *text = &block[0]
+        cdef const uint8_t *classes = &char_classes[0]
+        cdef size_t end = block.shape[0], known = char_classes.shape[0]
+        cdef size_t at = 0, start, width, next_width, found = 0, lines = 0, too_long = 0
+        cdef uint64_t chunk, stops
+        cdef int kind = SPACE
+        # The run of ASCII letters around "a" is skipped eight bytes at a time.
+        cdef uint64_t low = c"a", high = c"a"
+        while low > 0 and classes[low - 1] == LETTER:
+            low -= 1
+        while high < 127 and classes[high + 1] == LETTER:
+            high += 1
+        low, high = (128 - low) * ONES, (127 - high) * ONES
+
+        with nogil:
+            while at < end:
+                start = at
+                kind = class_at(text, at, end, classes, known, &width)
+                at += width
+                if kind == SPACE:
+                    continue
+                if kind == NEWLINE:
+                    if found == 0 or ids[found - 1] != LINE_END:
+                        ids[found] = LINE_END
+                        found += 1
+                        lines += 1
+                    continue
+                if kind > MARK:
+                    while at < end and class_at(text, at, end, classes, known, &width) == MARK:
+                        at += width
+                else:
+                    while at < end:
+                        if at + 8 <= end:
+                            memcpy(&chunk, text + at, 8)
+                            stops = (chunk | ~((chunk & ~TOPS) + low) | ((chunk & ~TOPS) + high))
+                            if not stops & TOPS:
+                                at += 8
+                                continue
+                            at += __builtin_ctzll(stops & TOPS) >> 3
+                        kind = class_at(text, at, end, classes, known, &width)
+                        while kind <= MARK and width > 1 and at + width < end:
+                            at += width
+                            kind = class_at(text, at, end, classes, known, &width)
+                        if kind > MARK and not (
+                            kind >= JOINER
+                            and at + width < end
+                            and class_at(text, at + width, end, classes, known, &next_width)
+                            == LETTER
+                            and (
+                                kind == JOINER
+                                or is_digit(text[at - 1]) and is_digit(text[at + width])
+                            )
+                        ):
+                            break
+                        at += width
+                if at - start > longest:
+                    too_long += 1
+                else:
+                    ids[found] = self.add(
+                        text + start, at - start, head_of(text + start, at - start, end - start), 1
+                    )
+                    found += 1
+                at += at < end and text[at] == c" " and classes[c" "] == SPACE
+        return found, lines, too_long
+
+    def absorb(self, TokenTable other, int32_t[::1] own_ids):
+        """Add `other`'s counts to ours, and write our id for each of its tokens."""
+        cdef size_t index
+        cdef Entry *entry
+        cdef uint32_t later
+        if <size_t>own_ids.shape[0] != other.size or other is self:
+            raise ValueError("one id is needed for each token of another table")
+        with nogil:
+            for index in range(other.size):
+                if index + 16 < other.size:
+                    __builtin_prefetch(
+                        self.slots + (other.entry_hash(index + 16) >> (64 - self.bits))
+                    )
+                    later = self.slots[other.entry_hash(index + 8) >> (64 - self.bits)]
+                    __builtin_prefetch(self.entries + later - (later > 0))
+                entry = other.entries + index
+                own_ids[index] = self.add(
+                    other.arena + (entry.place >> 16), entry.place & 0xffff, entry.head, entry.count
+                )
+
+    def id_of(self, str token):
+        """The id of `token`, which is added with a count of 0 if it is new."""
+        cdef bytes data = token.encode()
+        cdef size_t length = len(data)
+        if not 0 < length <= 0xffff:
+            raise ValueError("a token has 1 to 65,535 bytes")
+        return self.add(data, length, head_of(data, length, length), 0)
+
+    def tokens(self, const int64_t[::1] ids):
+        cdef list found = []
+        cdef Entry *entry
+        cdef Py_ssize_t n
+        for n in range(ids.shape[0]):
+            if <size_t>ids[n] >= self.size:
+                raise IndexError(ids[n])
+            entry = self.entries + ids[n]
+            found.append(
+                PyUnicode_DecodeUTF8(
+                    <char *>self.arena + (entry.place >> 16), entry.place & 0xffff, NULL
+                )
+            )
+        return found
+
+    def copy_counts(self, int64_t[::1] counts):
+        cdef size_t index
+        for index in range(min(self.size, <size_t>counts.shape[0])):
+            counts[index] = self.entries[index].count
+
+    def flag_holders(self, const uint8_t[::1] wanted_bytes, size_t longest, uint8_t[::1] flags):
+        """Flag the tokens that hold one of the 256 `wanted_bytes`, or are longer than `longest`."""
+        cdef size_t index, at, start, length
+        cdef uint8_t flag
+        if wanted_bytes.shape[0] != 256:
+            raise ValueError("one entry is needed for each byte")
+        with nogil:
+            for index in range(min(self.size, <size_t>flags.shape[0])):
+                start, length = self.entries[index].place >> 16, self.entries[index].place & 0xffff
+                flag = length > longest
+                for at in range(start, start + length):
+                    flag |= wanted_bytes[self.arena[at]]
+                flags[index] = flag
+
+
+def last_boundary(const uint8_t[::1] block, const uint8_t[::1] char_classes):
+    """The last offset at which `block` can be cut without changing a token; 0 if there is none."""
+    cdef size_t end = block.shape[0], at = end, width
+    cdef int kind
+    if char_classes.shape[0] < 128:
+        raise ValueError("the classes must cover ASCII")
+    while at > 0:
+        at -= 1
+        if block[at] & 0xc0 != 0x80:
+            kind = class_at(&block[0], at, end, &char_classes[0], char_classes.shape[0], &width)
+            if kind == SPACE or kind == NEWLINE:
+                return at + width
+            if kind == SYMBOL:
+                return at
+    return 0
+
+
+@cython.final
+cdef class TokenPacker:
+    """Writes ready-made tokens as a block that `TokenTable.scan` reads."""
+
+    cdef bytearray buffer
+    cdef readonly Py_ssize_t size
+
+    def __cinit__(self):
+        self.buffer = bytearray(1 << 16)
+
+    cdef inline char *reserve(self, Py_ssize_t length) except NULL:
+        if self.size + length > len(self.buffer):
+            self.buffer.extend(bytes(self.size + length))
+        self.size += length
+        return <char *>self.buffer + self.size - length
+
+    def add(self, tokens, bint end_line):
+        cdef const char *data
+        cdef char *target
+        cdef Py_ssize_t length
+        cdef bytes encoded
+        for token in tokens:
+            if not isinstance(token, str):
+                raise TypeError(f"a token must be a str, not {type(token).__name__}")
+            if PyUnicode_IS_ASCII(token):
+                data = PyUnicode_AsUTF8AndSize(token, &length)
+            else:  # the call above would leave a UTF-8 copy inside the caller's string
+                encoded = token.encode()
+                data, length = encoded, len(encoded)
+            target = self.reserve(length + 1)
+            memcpy(target, data, length)
+            target[length] = <char>NEXT_TOKEN
+        if end_line:
+            memset(self.reserve(1), NEXT_LINE, 1)
+
+    def take(self):
+        """The block so far; the packer starts afresh."""
+        cdef Py_ssize_t size = self.size
+        self.size = 0
+        return (<char *>self.buffer)[:size]

@@ -1,0 +1,41 @@
+"""Large arrays that go back to the system the moment they are dropped."""
+
+import math
+import mmap
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+_HUGE_PAGES_FROM = 8 << 20
+
+
+def allocate(shape: int | tuple[int, ...], dtype: DTypeLike, huge: bool = True) -> NDArray[Any]:
+    """Page-aligned zeros. Pages take no memory until they are written.
+
+    malloc keeps freed blocks of this size for reuse, which a memory budget cannot allow.
+    """
+    length = shape if isinstance(shape, int) else math.prod(shape)
+    size = length * np.dtype(dtype).itemsize
+    try:
+        pages = mmap.mmap(-1, max(size, 1), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    except OSError as error:
+        raise MemoryError(f"cannot allocate {size:,} bytes") from error
+    if huge and size >= _HUGE_PAGES_FROM:
+        with suppress(AttributeError, OSError):  # Linux only, and only where it is switched on
+            pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, dtype, length).reshape(shape)
+
+
+class Buffer:
+    """Scratch space that is reused, and grows to the largest request."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._array: NDArray[Any] = np.empty(0, dtype)
+
+    def take(self, length: int) -> NDArray[Any]:
+        """`length` elements, valid until the next call."""
+        if length > len(self._array):
+            self._array = allocate(2 * length, self._array.dtype, huge=False)
+        return self._array[:length]

@@ -1,0 +1,124 @@
+"""Cooccurrences: how often words occur near each other."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from fastglove._runtime.errors import OutputError
+from fastglove._runtime.machine import Memory, Resources, StrPath
+from fastglove._runtime.outputs import atomic_file
+from fastglove._runtime.stored import StoredFolder, write_folder
+from fastglove.counts.importing import store_cells
+from fastglove.counts.stanford_files import (
+    RecordFile,
+    format_vocabulary,
+    read_vocabulary,
+    write_records,
+)
+from fastglove.counts.storage import open_store, write_store
+from fastglove.counts.store import RecordStore
+from fastglove.settings import CountSettings
+from fastglove.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+class Cooccurrences:
+    """A sparse square matrix of counts, with a word for each row and column.
+
+    It may be far larger than memory. `settings` is None for counts that were made elsewhere.
+    """
+
+    def __init__(
+        self, vocabulary: Vocabulary, store: RecordStore, settings: CountSettings | None = None
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.store = store
+        self.settings = settings
+
+    @property
+    def words(self) -> list[str]:
+        return self.vocabulary.words
+
+    @cached_property
+    def nnz(self) -> int:
+        """The number of nonzero cells, in both triangles."""
+        return self.store.count_cells()
+
+    def __repr__(self) -> str:
+        return f"<Cooccurrences of {len(self.words):,} words, {self.nnz:,} nonzero cells>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("counts may be larger than memory: pass them on with save() and load()")
+
+    def save(self, path: StrPath) -> None:
+        settings = self.settings and asdict(self.settings)
+        details: dict[str, Any] = {"nnz": self.nnz, "counting": settings}
+        with write_folder(path, "counts", details) as folder:
+            details |= self.vocabulary.write(folder) | write_store(self.store, folder)
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Cooccurrences":
+        """Open saved counts. The records are verified, and stay on disk."""
+        folder = StoredFolder(path, "counts")
+        settings = folder.details["counting"] and CountSettings(**folder.details["counting"])
+        return cls(Vocabulary.read(folder), open_store(folder), settings)
+
+    def to_scipy(self, *, threads: int | None = None, memory: Memory = None) -> "csr_array":
+        """The whole matrix, in float32."""
+        from fastglove.counts.matrices import to_csr  # SciPy is slow to import
+
+        return to_csr(self.store, self.nnz, Resources.resolve(threads, memory))
+
+    @classmethod
+    def from_scipy(
+        cls,
+        matrix: Any,
+        words: Iterable[str],
+        *,
+        threads: int | None = None,
+        memory: Memory = None,
+        workdir: StrPath | None = None,
+    ) -> "Cooccurrences":
+        """From any square SciPy or dense matrix, symmetric or not. Repeated cells add up."""
+        from fastglove.counts.matrices import MatrixCells
+
+        vocabulary, resources = Vocabulary(words), Resources.resolve(threads, memory, workdir)
+        cells = MatrixCells(matrix, vocabulary.words)
+        return cls(vocabulary, store_cells(cells, len(vocabulary), resources))
+
+    def to_stanford(
+        self,
+        vocabulary_path: StrPath,
+        records_path: StrPath,
+        *,
+        threads: int | None = None,
+        memory: Memory = None,
+        workdir: StrPath | None = None,
+    ) -> None:
+        """Write the files that Stanford's `vocab_count` and `cooccur` would."""
+        resources = Resources.resolve(threads, memory, workdir)
+        if Path(vocabulary_path).resolve() == Path(records_path).resolve():
+            raise OutputError(f"cannot write both the vocabulary and the records to {records_path}")
+        with atomic_file(vocabulary_path) as words, atomic_file(records_path) as records:
+            words.write(format_vocabulary(self.vocabulary))
+            write_records(self.store, records, resources)
+
+    @classmethod
+    def from_stanford(
+        cls,
+        vocabulary_path: StrPath,
+        records_path: StrPath,
+        *,
+        encoding: str = "utf-8",
+        threads: int | None = None,
+        memory: Memory = None,
+        workdir: StrPath | None = None,
+    ) -> "Cooccurrences":
+        """From the files of Stanford's `vocab_count`, and `cooccur` or `shuffle`."""
+        resources = Resources.resolve(threads, memory, workdir)
+        vocabulary = read_vocabulary(vocabulary_path, encoding)
+        return cls(vocabulary, store_cells(RecordFile(records_path), len(vocabulary), resources))

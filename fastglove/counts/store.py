@@ -1,0 +1,140 @@
+"""The record store: 8-byte records, tile by tile, in memory or on disk.
+
+A record is one uint64: the column's local id, the row's local id (16 bits each) and a float32.
+Symmetric counts keep only the cells whose row is at least as frequent as their column.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._runtime.buffers import Buffer
+from fastglove._runtime.machine import Resources
+from fastglove._runtime.spool import Extent, FileExtent, MemoryExtent, Spool
+from fastglove._runtime.threads import PerThread, Workers
+from fastglove.counts.geometry import Geometry
+
+RECORD_BYTES = 8
+PIECE_RECORDS = 1 << 17
+
+
+class Piece(NamedTuple):
+    """Consecutive tiles of one stripe. Tile `first_tile + k` begins at `records[starts[k]]`."""
+
+    first_tile: int
+    starts: NDArray[np.int64]
+    records: NDArray[np.uint64]
+
+    @property
+    def tiles(self) -> slice:
+        return slice(self.first_tile, self.first_tile + len(self.starts) - 1)
+
+    def kept_in(self, spool: Spool) -> "Segment":
+        return Segment(self.first_tile, self.starts, spool.put(self.records))
+
+    def borrowed(self) -> "Segment":
+        return Segment(self.first_tile, self.starts, MemoryExtent(self.records))
+
+
+class Segment(NamedTuple):
+    """A piece that has been put away."""
+
+    first_tile: int
+    starts: NDArray[np.int64]
+    extent: Extent
+
+    @property
+    def size(self) -> int:
+        return int(self.starts[-1] - self.starts[0])
+
+    def pieces(self, buffer: Buffer, most_records: int = PIECE_RECORDS) -> Iterator[Piece]:
+        """Each piece is valid until the next one is taken."""
+        for first, last in tile_ranges(self.starts, most_records):
+            starts = self.starts[first : last + 1]
+            records = self.extent.read(starts[0], starts[-1], buffer)
+            yield Piece(self.first_tile + first, starts - starts[0], records)
+
+
+Stripes = list[list[Segment]]
+
+
+def tile_ranges(starts: NDArray[np.int64], most_records: int) -> Iterator[tuple[int, int]]:
+    """Ranges of tiles with at most `most_records` records, or else of one tile."""
+    first = 0
+    while first < len(starts) - 1:
+        last = max(first + 1, int(starts.searchsorted(starts[first] + most_records, "right")) - 1)
+        yield first, last
+        first = last
+
+
+@dataclass(frozen=True)
+class RecordStore:
+    """Finished counts: each stripe's segments cover its tiles once, in order, sorted by key."""
+
+    geometry: Geometry
+    symmetric: bool
+    stripes: Stripes
+
+    def __len__(self) -> int:
+        return sum(segment.size for stripe in self.stripes for segment in stripe)
+
+    @property
+    def memory(self) -> int:
+        extents = (segment.extent for stripe in self.stripes for segment in stripe)
+        return RECORD_BYTES * sum(len(e) for e in extents if isinstance(e, MemoryExtent))
+
+    def tile_sizes(self) -> NDArray[np.int64]:
+        """Records by stripe and tile."""
+        return np.array([np.concatenate([np.diff(s.starts) for s in row]) for row in self.stripes])
+
+    def pieces(
+        self, stripe: int, buffer: Buffer, most_records: int = PIECE_RECORDS
+    ) -> Iterator[Piece]:
+        for segment in self.stripes[stripe]:
+            yield from segment.pieces(buffer, most_records)
+
+    def all_pieces(self) -> Iterator[tuple[int, Piece]]:
+        buffer = Buffer(np.uint64)
+        for stripe in range(self.geometry.blocks):
+            for piece in self.pieces(stripe, buffer):
+                yield stripe, piece
+
+    def read_ahead(self, stripe: int) -> None:
+        for segment in self.stripes[stripe]:
+            segment.extent.read_ahead()
+
+    def tile(self, stripe: int, tile: int, buffer: Buffer) -> Piece:
+        first, starts, extent = next(s for s in self.stripes[stripe][::-1] if s.first_tile <= tile)
+        start, stop = starts[tile - first : tile - first + 2]
+        return Piece(tile, np.array([0, stop - start]), extent.read(start, stop, buffer))
+
+    def count_cells(self) -> int:
+        """The nonzero cells of the whole matrix, both triangles."""
+        if not self.symmetric:
+            return len(self)
+        diagonal, buffer = 0, Buffer(np.uint64)
+        for block in range(self.geometry.blocks):
+            keys = self.tile(block, block, buffer).records.view(np.uint16).reshape(-1, 4)
+            diagonal += int(np.count_nonzero(keys[:, 0] == keys[:, 1]))
+        return 2 * len(self) - diagonal
+
+    def cached(self, resources: Resources) -> "RecordStore":
+        """The same store, with as much of it in memory as `resources` allow."""
+        most = 8 * PIECE_RECORDS
+        spool = Spool(resources, resources.memory - resources.threads * most * RECORD_BYTES)
+        buffers = PerThread(lambda: Buffer(np.uint64))
+
+        def fetch(segment: Segment) -> list[Segment]:
+            if isinstance(segment.extent, FileExtent) and spool.has_room(segment.size * 8):
+                pieces = segment.pieces(buffers.get(), most)
+                copies = [(p.first_tile, p.starts, spool.put_in_memory(p.records)) for p in pieces]
+                if all(extent is not None for *_, extent in copies):
+                    return [Segment._make(copy) for copy in copies]
+            return [segment]
+
+        with Workers(resources.threads) as workers:
+            stripes = workers.map(lambda row: [c for s in row for c in fetch(s)], self.stripes)
+            return replace(self, stripes=list(stripes))

@@ -1,0 +1,94 @@
+"""The numbers being trained, laid out block by block as the kernels want them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._native.sweeps import Side, draw_uniform
+from fastglove._runtime.buffers import allocate
+from fastglove._runtime.simd import choose_simd
+from fastglove._runtime.threads import Workers, spans
+from fastglove.counts.geometry import Geometry
+
+WORD, CONTEXT = 0, 1
+BIAS, BIAS_SQUARES, VECTOR_SQUARES = 0, 1, 2  # then a squared norm, which is scratch
+_BYTES_AT_ONCE = 1 << 20
+
+Floats = NDArray[np.float32]
+
+
+class Parameters:
+    """Each list has the word side and the context side, indexed by `geometry.slots`.
+
+    Rows are padded with zeros to whole registers. Accumulators start at 1.
+    """
+
+    def __init__(self, geometry: Geometry, dim: int, per_coordinate: bool = False) -> None:
+        self.geometry, self.dim, self.simd = geometry, dim, choose_simd()
+        slots, stride = geometry.word_at.size, _stride(dim)
+        self.vectors = [allocate((slots, stride), np.float32) for _ in range(2)]
+        self.scalars = [allocate((slots, 4), np.float32) for _ in range(2)]
+        self.squares = [allocate((slots * per_coordinate, stride), np.float32) for _ in range(2)]
+        for side in (WORD, CONTEXT):
+            self.scalars[side][:, [BIAS_SQUARES, VECTOR_SQUARES]] = 1
+            for at in self._steps(len(self.squares[side])):
+                self.squares[side][at] = 1
+
+    @staticmethod
+    def size(words: int, dim: int, per_coordinate: bool) -> int:
+        """Bytes, about."""
+        return words * 2 * 4 * (_stride(dim) * (1 + per_coordinate) + 4)
+
+    def side(self, side: int) -> Side:
+        arrays = self.vectors[side], self.scalars[side], self.squares[side]
+        return Side(*(a.reshape(-1, self.geometry.block_size, a.shape[1]) for a in arrays))
+
+    def draw(self, seeds: tuple[int, int], spread: float, workers: Workers) -> None:
+        """Random vectors; with equal seeds, the two sides start equal."""
+        words = self.geometry.word_at
+
+        def fill(task: tuple[int, slice]) -> None:
+            side, blocks = task
+            vectors = self.vectors[side].reshape(*words.shape, -1)
+            draw_uniform(vectors[blocks], self.dim, words[blocks], spread, seeds[side])
+
+        step = max(1, 4 * _BYTES_AT_ONCE * len(words) // self.vectors[WORD].nbytes)
+        workers.run(fill, [(side, at) for at in spans(len(words), step) for side in (0, 1)])
+
+    def state(self) -> dict[str, Floats]:
+        """Views of everything that training changes, without the padding."""
+        state = {}
+        for side, name in ((WORD, "word"), (CONTEXT, "context")):
+            state[f"{name}_vectors"] = self.vectors[side][:, : self.dim]
+            state[f"{name}_scalars"] = self.scalars[side][:, : VECTOR_SQUARES + 1]
+            state[f"{name}_squares"] = self.squares[side][:, : self.dim]
+        return state
+
+    def is_finite(self) -> bool:
+        arrays = [*self.vectors, *(scalars[:, BIAS] for scalars in self.scalars)]
+        return all(np.isfinite(a[at]).all() for a in arrays for at in self._steps(len(a)))
+
+    def by_word(self, array: Floats) -> Floats:
+        """A copy of one of our arrays (or of some of its columns), in the order of the words."""
+        slots = self.geometry.slots
+        copy = allocate((len(slots), *array.shape[1:]), np.float32)
+        for at in self._steps(len(slots)):
+            copy[at] = array[slots[at]]
+        return copy
+
+    def assign(
+        self, array: Floats, words: NDArray[Any], source: Floats, rows: NDArray[Any], scale: float = 1
+    ) -> None:
+        """`array[words] = scale * source[rows]`, without a second copy of it all."""
+        for at in self._steps(len(words)):
+            array[self.geometry.slots[words[at]]] = scale * source[rows[at]]
+
+    def _steps(self, rows: int) -> Iterator[slice]:
+        return iter(spans(rows, max(1, _BYTES_AT_ONCE // (4 * self.dim))))
+
+
+def _stride(dim: int) -> int:
+    lanes = choose_simd().lanes
+    return -(-dim // lanes) * lanes

@@ -1,0 +1,98 @@
+"""One epoch: sweeps over the record store, on any number of threads (see _native/sweeps.pyx)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastglove._native.sweeps import Noise, Sweep, Workspace
+from fastglove._runtime.buffers import Buffer
+from fastglove._runtime.threads import PerThread, Workers
+from fastglove.counts.store import PIECE_RECORDS, RECORD_BYTES, RecordStore
+from fastglove.models.parameters import CONTEXT, WORD, Parameters
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What a sweep minimises, and how it samples the cells."""
+
+    x_max: float
+    alpha: float
+    threshold: float = 0.0  # cells of a lower weight are visited less often; 0 visits all
+    noise: Sequence[Noise] | None = None  # skip-gram's negatives, for each direction
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How a sweep moves the parameters."""
+
+    kernel: str = "measure"  # which moves nothing; or "fast", or "stanford"
+    rate: float = 0.0
+    bias_rate: float = 0.0
+    limit: float = 0.0  # the fast rule's bound on a step; Stanford's clip on a gradient
+
+
+def thread_memory(store: RecordStore) -> int:
+    largest = max(PIECE_RECORDS, int(store.tile_sizes().max()))
+    return largest * RECORD_BYTES + 80 * store.geometry.block_size + (1 << 17)
+
+
+class Sweeper:
+    def __init__(
+        self, store: RecordStore, parameters: Parameters, seed: int, workers: Workers
+    ) -> None:
+        self._store, self._parameters, self._seed, self._workers = store, parameters, seed, workers
+        self._sizes = [sum(segment.size for segment in stripe) for stripe in store.stripes]
+        self._buffers = PerThread(lambda: (Workspace(store.geometry.block_size), Buffer(np.uint64)))
+        # One stored triangle stands for both: a second sweep swaps words and contexts.
+        self.directions = (False, True) if store.symmetric else (False,)
+
+    def sweep(
+        self,
+        objective: Objective,
+        rule: Rule,
+        epoch: int,
+        mirrored: bool,
+        advance: Callable[[int], None] = lambda records: None,
+        stripes: Sequence[int] | None = None,
+    ) -> float:
+        """The summed loss of the visited cells, each taken just before its update."""
+        store, parameters = self._store, self._parameters
+        rows, columns = (CONTEXT, WORD) if mirrored else (WORD, CONTEXT)
+        sweep = Sweep(
+            parameters.simd,
+            rule.kernel,
+            parameters.side(rows),
+            parameters.side(columns),
+            None if objective.noise is None else objective.noise[mirrored],
+            dim=parameters.dim,
+            rate=rule.rate,
+            bias_rate=rule.bias_rate,
+            limit=rule.limit,
+            x_max=objective.x_max,
+            alpha=objective.alpha,
+            threshold=objective.threshold,
+            seed=self._seed,
+            epoch=epoch,
+            mirrored=mirrored,
+        )
+        order = sweep.stripe_order() if stripes is None else stripes
+
+        def train(turn: int) -> None:
+            space, buffer = self._buffers.get()
+            stripe = order[turn]
+            try:
+                store.read_ahead(order[(turn + self._workers.threads) % len(order)])
+                for piece in store.pieces(stripe, buffer):
+                    self._workers.check()
+                    sweep.train(space, turn, stripe, *piece)
+            except BaseException:
+                sweep.cancel()  # or the stripes behind this one would wait for ever
+                raise
+
+        try:
+            for turn, _ in enumerate(self._workers.map(train, range(len(order)), ahead=4)):
+                advance(self._sizes[order[turn]])
+        finally:
+            sweep.cancel()
+        return sweep.loss()
