@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from fastglove._native.tokens import TokenTable
-from fastglove._runtime.errors import InputError
+from fastglove._runtime.errors import InputError, SettingError
 from fastglove._runtime.machine import Memory, Resources, StrPath
 from fastglove._runtime.progress import ProgressCallback
 from fastglove.counts.cooccurrences import Cooccurrences
@@ -14,7 +14,7 @@ from fastglove.counts.geometry import Geometry
 from fastglove.counts.store import RecordStore
 from fastglove.counts.weighting import keep_chances
 from fastglove.counts.windows import count_pairs
-from fastglove.settings import MAX_TOKEN_BYTES, MIN_COUNT, SEED, WINDOW, CountSettings, pick
+from fastglove.settings import MIN_COUNT, SEED, WINDOW, CountSettings, differences, pick
 from fastglove.text.corpus import Corpus, CorpusLike, as_corpus
 from fastglove.text.scanning import scan, warn_of_long_tokens
 from fastglove.text.selection import check_vocabulary_size, select_frequent, select_given
@@ -53,7 +53,9 @@ def count(
     """
     asked = pick(CountSettings, locals())
     resources = Resources.resolve(threads, memory, workdir)
-    return count_corpus(as_corpus(corpus), asked, vocabulary, resources, progress, client)
+    corpus = as_corpus(corpus)
+    settings, supplied = resolve_counting(corpus, asked, vocabulary)
+    return count_corpus(corpus, settings, supplied, resources, progress, client)
 
 
 def count_words(
@@ -61,10 +63,11 @@ def count_words(
     *,
     threads: int | None = None,
     memory: Memory = None,
+    workdir: StrPath | None = None,
     progress: ProgressCallback | None = None,
 ) -> Vocabulary:
     """Every word of a corpus with its count, the most frequent first."""
-    corpus, resources = as_corpus(corpus), Resources.resolve(threads, memory)
+    corpus, resources = as_corpus(corpus), Resources.resolve(threads, memory, workdir)
     text = scan(corpus, resources, progress, keep_ids=False)
     warn_of_long_tokens(text.name, text.too_long, text.tokenizer.longest)
     return select_frequent(text, corpus.settings, 1, None, resources).vocabulary
@@ -72,18 +75,14 @@ def count_words(
 
 def count_corpus(
     corpus: Corpus,
-    asked: Mapping[str, Any],
-    vocabulary: VocabularyLike | None,
+    settings: CountSettings,
+    supplied: Vocabulary | None,
     resources: Resources,
     progress: ProgressCallback | None = None,
     client: "Client | None" = None,
     reserve: Callable[[int], int] = lambda words: 0,
 ) -> Cooccurrences:
-    """Count with the `asked` settings, and the defaults for the rest.
-
-    `reserve(words)` is the memory that the next stage will need; it may refuse the job.
-    """
-    settings, supplied = resolve_counting(corpus, asked, vocabulary)
+    """`reserve(words)` is the memory that the next stage will need; it may refuse the job."""
 
     def approve(chosen: Vocabulary, tokens: int) -> int:
         if not tokens:
@@ -101,7 +100,7 @@ def count_corpus(
 
         counts = count_on_cluster(client, corpus, settings, supplied, resources, progress, approve)
     else:
-        counts = _count_here(corpus, settings, supplied, resources, progress, approve)
+        counts = count_here(corpus, settings, supplied, resources, progress, approve)
     if not len(counts.store):
         thinned = ", or subsampling left none" if settings.subsample else ""
         raise InputError(
@@ -117,18 +116,39 @@ def resolve_counting(
     settings = CountSettings(**asked)
     if vocabulary is None:
         return settings, None
-    if isinstance(vocabulary, str | os.PathLike):
-        vocabulary = Vocabulary.load(vocabulary, corpus.encoding)
-    elif not isinstance(vocabulary, Vocabulary):
-        is_unordered = isinstance(vocabulary, set | frozenset)
-        vocabulary = Vocabulary(sorted(vocabulary) if is_unordered else vocabulary)
+    vocabulary = _as_vocabulary(vocabulary, corpus.encoding)
     vocabulary.check_text(corpus.settings)
     supplied = vocabulary.cut(asked.get("min_count", 0), settings.max_vocab)
     check_vocabulary_size(len(supplied))
     return replace(settings, min_count=asked.get("min_count", 1)), supplied
 
 
-def _count_here(
+def check_conflicts(
+    counts: Cooccurrences, asked: Mapping[str, Any], vocabulary: VocabularyLike | None
+) -> None:
+    """Ready-made counts keep their settings, so asking for others is an error."""
+    asked = {name: value for name, value in asked.items() if name != "seed"}
+    if counts.settings is None:
+        found = [f"no {name} that we know of" for name in asked]
+    else:
+        found = differences(asdict(counts.settings), asked)
+    if vocabulary is not None and _as_vocabulary(vocabulary, "utf-8").words != counts.words:
+        found.append("another vocabulary")
+    if found:
+        raise SettingError(
+            f"these counts were made with {'; '.join(found)}: drop that setting, or count again"
+        )
+
+
+def _as_vocabulary(words: VocabularyLike, encoding: str) -> Vocabulary:
+    if isinstance(words, Vocabulary):
+        return words
+    if isinstance(words, str | os.PathLike):
+        return Vocabulary.load(words, encoding)
+    return Vocabulary(sorted(words) if isinstance(words, set | frozenset) else words)
+
+
+def count_here(
     corpus: Corpus,
     settings: CountSettings,
     supplied: Vocabulary | None,
@@ -137,7 +157,7 @@ def _count_here(
     approve: Callable[[Vocabulary, int], int],
 ) -> Cooccurrences:
     text = scan(corpus, resources, progress)
-    warn_of_long_tokens(text.name, text.too_long, MAX_TOKEN_BYTES)
+    warn_of_long_tokens(text.name, text.too_long, text.tokenizer.longest)
     if supplied is None:
         limits = settings.min_count, settings.max_vocab
         selection = select_frequent(text, corpus.settings, *limits, resources)

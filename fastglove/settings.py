@@ -22,30 +22,36 @@ OBJECTIVES = ("glove", "skipgram")
 TRANSFORMS = ("ppmi", "coals", "log", "count")
 VECTOR_FORMATS = ("native", "glove", "word2vec", "word2vec-binary", "npy", "projector")
 MODEL_PARTS = ("sum", "word", "context", "both")
+ANALOGY_METHODS = ("add", "mul")
+ANALOGY_CANDIDATES = 30_000
 
 
 class Default(int):
-    """A number that nobody asked for. It gives way to the setting of ready-made counts."""
+    """A number that nobody asked for. It gives way to ready-made counts or vectors."""
 
 
 def is_given(value: object) -> bool:
     return value is not None and not isinstance(value, Default)
 
 
-DIM = 100
+DIM = Default(100)
 WINDOW = Default(10)
 MIN_COUNT = Default(5)
 X_MAX = 10
 ALPHA = 0.75
-NEGATIVES = 2
+NEGATIVES = 5
 HOLD = 0.9
 SEED = 0
 
-# What an objective counts with, unless told otherwise.
+# What an objective or a transform counts with, unless told otherwise.
 OBJECTIVE_COUNTING: dict[str, dict[str, Any]] = {
     "glove": {},
-    "skipgram": {"weighting": "linear", "subsample": 1e-4},
+    "skipgram": {"weighting": "harmonic", "subsample": 1e-4},
 }
+TRANSFORM_COUNTING: dict[str, dict[str, Any]] = {"coals": {"window": 4, "weighting": "linear"}}
+SMOOTHING = 0.75
+SHIFT = 1
+PREFIXES = 6
 
 
 class _Checked:

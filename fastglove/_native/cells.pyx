@@ -26,7 +26,8 @@ def inspect_cells(
             ):
                 bad = at
                 break
-            mark = mix(mix(<uint64_t>min(row, column) << 32 | max(row, column)) + as_bits(values[at]))
+            mark = mix(<uint64_t>min(row, column) << 32 | max(row, column))
+            mark = mix(mark + as_bits(values[at]))
             imbalance += mark * (<int64_t>(row < column) - (row > column)) * (values[at] != 0)
     return bad, imbalance
 

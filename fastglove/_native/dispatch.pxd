@@ -4,6 +4,7 @@ cdef extern from "kernels.h" nogil:
     enum:
         WIDEST
         BATCH
+        LONGEST_ROW
         LINE_END
 
     ctypedef struct Record:

@@ -1,7 +1,7 @@
 """Sorting, adding and checking records. Python holds each record as one uint64."""
 
 from libc.float cimport FLT_MAX, FLT_MIN
-from libc.math cimport powf
+from libc.math cimport log2
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
@@ -177,20 +177,35 @@ def first_invalid(const uint64_t[::1] records, const int64_t[::1] starts,
 def add_weights(
     const uint64_t[::1] records,
     const int64_t[::1] starts,
-    float x_max,
+    double x_max,
     float alpha,
     double[:, ::1] by_row,
     double[::1] by_column,
+    double squares,
 ):
-    """Add each record's weight, min(1, count / x_max) ** alpha, to its row and its column."""
+    """Add each record's weight, min(1, count / x_max) ** alpha, to its row and its column.
+
+    Returns `squares` plus each weight * log2(count) ** 2. All is right to a few percent only,
+    since a float's bits serve as its logarithm.
+    """
     cdef const Record *source = pointer(records)
     cdef Py_ssize_t tile, at
-    cdef float weight
+    cdef int64_t one = 127 << 23, level, slope = <int64_t>(alpha * 65536)
+    cdef int64_t top = <int64_t>(log2(x_max) * (1 << 23))
+    cdef uint32_t row
+    cdef float weight, row_weight, row_squares
     with nogil:
         for tile in range(starts.shape[0] - 1):
-            for at in range(starts[tile], starts[tile + 1]):
-                weight = min(as_float(source[at].value) / x_max, <float>1)
-                if alpha != 1:
-                    weight = powf(weight, alpha)
-                by_row[tile, source[at].key >> 16] += weight
-                by_column[source[at].key & 0xffff] += weight
+            at = starts[tile]
+            while at < starts[tile + 1]:
+                row, row_weight, row_squares = source[at].key >> 16, 0, 0
+                while at < starts[tile + 1] and source[at].key >> 16 == row:
+                    level = source[at].value - one
+                    weight = as_float(max(one + (min(level - top, 0) * slope >> 16), 27 << 23))
+                    by_column[source[at].key & 0xffff] += weight
+                    row_weight += weight
+                    row_squares += weight * <float>(level * level)
+                    at += 1
+                by_row[tile, row] += row_weight
+                squares += row_squares / <double>(1ULL << 46)
+    return squares

@@ -13,7 +13,9 @@ from posix.unistd cimport usleep
 
 import numpy as np
 
-from .dispatch cimport WIDEST, Block, Record, Rule, Sampling, Scalars, Simd, Update, Visits
+from .dispatch cimport (
+    LONGEST_ROW, WIDEST, Block, Record, Rule, Sampling, Scalars, Simd, Update, Visits
+)
 from .hashing cimport mix, unit_interval
 
 cdef extern from "<sched.h>" nogil:
@@ -119,6 +121,8 @@ cdef class Sweep:
         double x_max, float alpha, double threshold, uint64_t seed, int epoch, bint mirrored,
     ):
         """`mirrored` marks the second sweep over one stored triangle, which skips the diagonal."""
+        if rows.vectors.shape[2] > LONGEST_ROW or rows.vectors.shape[2] % simd.lanes:
+            raise ValueError("the rows do not fit the registers")
         self.simd, self.rows, self.columns, self.noise = simd, rows, columns, noise
         if kernel == "stanford":
             self.update = simd.kernels.learn_stanford

@@ -38,6 +38,7 @@ class Resources:
     memory: int  # bytes that the job may still take
     workdir: Path | None
     held: int = 0  # bytes of the budget that are spoken for
+    is_chosen: bool = False  # whether the user set the budget
 
     @classmethod
     def resolve(
@@ -51,7 +52,7 @@ class Resources:
         total, held = (memory.total, memory.held) if isinstance(memory, Budget) else (memory, 0)
         budget = int(free_memory() * DEFAULT_MEMORY_SHARE) if total is None else parse_size(total)
         folder = None if workdir is None else Path(workdir)
-        return cls(resolve_threads(threads), budget, folder).without(held)
+        return cls(resolve_threads(threads), budget - held, folder, held, total is not None)
 
     def without(self, size: int) -> "Resources":
         """What is left once `size` bytes are spoken for."""

@@ -21,10 +21,15 @@ class Meter:
     """Counts one stage's work and reports it, on the thread that called the library."""
 
     def __init__(
-        self, callback: ProgressCallback | None, stage: str, total: int | None, unit: str
+        self,
+        callback: ProgressCallback | None,
+        stage: str,
+        total: int | None,
+        unit: str,
+        done: int = 0,
     ) -> None:
         self._callback = callback
-        self._state = Progress(stage, 0, total, unit)
+        self._state = Progress(stage, done, total, unit)
         self.advance(0)
 
     def advance(self, amount: int, loss: float | None = None) -> None:

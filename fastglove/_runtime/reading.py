@@ -11,6 +11,8 @@ from fastglove._runtime.errors import InputError, SettingError
 from fastglove._runtime.machine import StrPath
 
 BLOCK_BYTES = 1 << 20
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+_COMPRESSED_STARTS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd")
 
 
 def display_name(path: StrPath) -> str:
@@ -18,7 +20,10 @@ def display_name(path: StrPath) -> str:
 
 
 def is_compressed(path: StrPath) -> bool:
-    return os.fspath(path).endswith((".gz", ".bz2", ".xz", ".zst"))
+    """By its name, or else by how an existing file starts, as xopen decides."""
+    if os.fspath(path).endswith(COMPRESSED_SUFFIXES):
+        return True
+    return next(read_stored_bytes(path, 6), b"").startswith(_COMPRESSED_STARTS)
 
 
 def read_bytes(path: StrPath, size: int = BLOCK_BYTES) -> Generator[bytes, None, None]:

@@ -7,13 +7,12 @@ folder and then replaces the manifest. A reader sees the old save or the new one
 import fcntl
 import io
 import json
-import math
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,12 +24,12 @@ from zlib_ng.zlib_ng import crc32
 from fastglove._runtime.errors import InputError, OutputError, StoredFileError
 from fastglove._runtime.machine import StrPath
 from fastglove._runtime.outputs import atomic_file, check_output, unique_name, writing_errors
-from fastglove._runtime.threads import spans
+from fastglove._runtime.threads import Workers, spans
 
 FORMAT_VERSION = 1
 MANIFEST = "fastglove.json"
 _OURS = re.compile(rf"(generation|\.{MANIFEST}|\.probe)-[0-9a-f]{{12}}")
-_PIECE_BYTES = 1 << 22
+_PIECE_BYTES = 1 << 20
 _SYNC_BYTES = 1 << 25
 
 
@@ -58,18 +57,17 @@ def check_output_folder(
 class FolderWriter:
     """Writes the files of one generation."""
 
-    def __init__(self, folder: Path, syncer: ThreadPoolExecutor) -> None:
+    def __init__(self, folder: Path, syncer: Workers | None) -> None:
         self.folder = folder
         self.files: dict[str, dict[str, int]] = {}
-        self.syncs: list[Future[None]] = []
+        self.syncs: list[Callable[[], None]] = []
         self._syncer = syncer
 
     def json(self, name: str, value: object) -> None:
         self._write(f"{name}.json", [json.dumps(value).encode()])
 
     def array(self, name: str, array: NDArray[Any]) -> None:
-        rows = max(1, _PIECE_BYTES // max(1, array[:1].nbytes))
-        self.pieces(name, array.dtype, array.shape, (array[at] for at in spans(len(array), rows)))
+        self.pieces(name, array.dtype, array.shape, (array[at] for at in _row_spans(array)))
 
     def pieces(
         self, name: str, dtype: DTypeLike, shape: tuple[int, ...], pieces: Iterable[NDArray[Any]]
@@ -95,9 +93,15 @@ class FolderWriter:
 
     def _sync(self, name: str) -> None:
         """Flush to the disk in the background, at most two flushes behind."""
+        if self._syncer is None:
+            return
         if len(self.syncs) >= 2:
-            self.syncs.pop(0).result()
-        self.syncs.append(self._syncer.submit(_flush_to_disk, self.folder / name))
+            self.syncs.pop(0)()
+        self.syncs.append(self._syncer.submit(partial(_flush_to_disk, self.folder / name)))
+
+
+def _row_spans(array: NDArray[Any]) -> list[slice]:
+    return spans(len(array), max(1, _PIECE_BYTES // max(1, array[:1].nbytes)))
 
 
 def _flush_to_disk(path: Path) -> None:
@@ -115,8 +119,13 @@ def _descriptor(path: Path) -> Iterator[int]:
 
 
 @contextmanager
-def write_folder(path: StrPath, kind: str, details: Mapping[str, Any]) -> Iterator[FolderWriter]:
-    """Save a `kind` at `path`. `details` go into the manifest once the block has ended."""
+def write_folder(
+    path: StrPath, kind: str, details: Mapping[str, Any], durable: bool = True
+) -> Iterator[FolderWriter]:
+    """Save a `kind` at `path`. `details` go into the manifest once the block has ended.
+
+    Only scratch data, which need not outlive a power cut, may turn `durable` off.
+    """
     check_output_folder(path, kind)
     root = Path(path).resolve()
     with writing_errors(path):
@@ -126,12 +135,13 @@ def write_folder(path: StrPath, kind: str, details: Mapping[str, Any]) -> Iterat
             with suppress(OSError):  # some network file systems have no locks
                 fcntl.flock(lock, fcntl.LOCK_EX)
             try:
-                with ThreadPoolExecutor(2) as syncer:
-                    writer = FolderWriter(root / unique_name("generation"), syncer)
+                with Workers(2) as syncer:
+                    generation = root / unique_name("generation")
+                    writer = FolderWriter(generation, syncer if durable else None)
                     writer.folder.mkdir()
                     yield writer
-                    for sync in writer.syncs:
-                        sync.result()
+                    for wait in writer.syncs:
+                        wait()
                 _flush_to_disk(writer.folder)
                 manifest = {
                     "format_version": FORMAT_VERSION,
@@ -192,6 +202,9 @@ class StoredFolder:
         if kinds and self.kind not in kinds:
             raise StoredFileError(f"{path} holds saved {self.kind}, not {' or '.join(kinds)}")
 
+    def paths(self) -> list[Path]:
+        return [self.path / MANIFEST, *(self.generation / name for name in self.files)]
+
     def json(self, name: str) -> Any:
         path = self.verified(f"{name}.json")
         with self._damage(path):
@@ -205,16 +218,17 @@ class StoredFolder:
         return array
 
     def read_into(self, name: str, array: NDArray[Any]) -> None:
-        """Fill a contiguous array of the stored shape, without mapping a second copy."""
-        stored = self.array(name)
-        assert isinstance(stored, np.memmap)
-        with self._damage(self.generation / name), open(str(stored.filename), "rb") as file:
-            if (stored.shape, stored.dtype) != (array.shape, array.dtype):
-                raise ValueError(f"its shape is {stored.shape}, not {array.shape}")
-            file.seek(stored.offset)
-            data = array.reshape(math.prod(array.shape)).view(np.uint8)
-            for piece in spans(len(data), _PIECE_BYTES):
-                file.readinto(data[piece].data)
+        """Fill an array of the stored shape, without mapping a second copy of it."""
+        path = self.verified(f"{name}.npy")
+        with self._damage(path), open(path, "rb") as file:
+            np.lib.format.read_magic(file)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+            if (shape, dtype) != (array.shape, array.dtype):
+                raise ValueError(f"its shape is {shape}, not {array.shape}")
+            for at in _row_spans(array):
+                array[at] = np.frombuffer(file.read(array[at].nbytes), dtype).reshape(
+                    -1, *shape[1:]
+                )
 
     def verified(self, name: str) -> Path:
         path = self.generation / name

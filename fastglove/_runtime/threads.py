@@ -3,11 +3,16 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Generic, TypeVar
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class _Cancelled(Exception):
+    """The stage has ended, so nobody is waiting for this task."""
 
 
 class Workers:
@@ -16,24 +21,56 @@ class Workers:
     Leaving the `with` block drops the queued tasks and waits only for the running ones; a task
     that can run long calls `check` between its steps. One thread's tasks run on the caller's own,
     unless `inline` is off because the caller must stay free to hear Ctrl-C.
+
+    It is built on SimpleQueue, whose calls Ctrl-C cannot cut in half. ThreadPoolExecutor's locks
+    can be left held or released twice, which ends in a hang or a traceback.
     """
 
     def __init__(self, threads: int, inline: bool = True) -> None:
         self.threads = threads
         self._inline = inline and threads == 1
-        self._pool = ThreadPoolExecutor(threads, "fastglove")
-        self._left = threading.Event()
+        self._started: list[threading.Thread] = []
+        self._tasks: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]] | None] = SimpleQueue()
+        self._has_ended = False
 
     def __enter__(self) -> "Workers":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._left.set()
-        self._pool.shutdown(cancel_futures=True)
+        self._has_ended = True
+        self._tasks.put(None)
+        for thread in self._started:
+            thread.join()
 
     def check(self) -> None:
-        if self._left.is_set():
-            raise CancelledError
+        if self._has_ended:
+            raise _Cancelled
+
+    def submit(self, task: Callable[[], Result]) -> Callable[[], Result]:
+        """Queue `task`. Calling what this returns, once, waits for its result."""
+        if len(self._started) < self.threads:
+            thread = threading.Thread(target=self._work, name="fastglove", daemon=True)
+            thread.start()
+            self._started.append(thread)
+        outcome: SimpleQueue[tuple[Result, BaseException | None]] = SimpleQueue()
+        self._tasks.put((task, outcome))
+
+        def wait() -> Result:
+            result, error = outcome.get()
+            if error is not None:
+                raise error
+            return result
+
+        return wait
+
+    def _work(self) -> None:
+        while (entry := self._tasks.get()) and not self._has_ended:
+            try:
+                entry[1].put((entry[0](), None))
+            except BaseException as error:
+                entry[1].put((None, error))
+            del entry  # it may hold large arrays
+        self._tasks.put(None)  # for the next thread
 
     def map(
         self, task: Callable[[Item], Result], items: Iterable[Item], ahead: int = 2
@@ -42,13 +79,13 @@ class Workers:
         if self._inline:
             yield from map(task, items)
             return
-        pending: deque[Future[Result]] = deque()
+        pending: deque[Callable[[], Result]] = deque()
         for item in items:
-            pending.append(self._pool.submit(task, item))
+            pending.append(self.submit(partial(task, item)))
             if len(pending) >= ahead * self.threads:
-                yield pending.popleft().result()
+                yield pending.popleft()()
         while pending:
-            yield pending.popleft().result()
+            yield pending.popleft()()
 
     def run(self, task: Callable[[Item], object], items: Iterable[Item]) -> None:
         for _ in self.map(task, items, ahead=8):

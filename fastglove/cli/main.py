@@ -10,7 +10,8 @@ from typing import NoReturn
 import click
 
 from fastglove._runtime.errors import FastGloveError, FastGloveWarning
-from fastglove.cli.terminal import printable
+from fastglove._runtime.words import printable
+from fastglove.cli import about, building, pictures, querying, stanford
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -20,6 +21,20 @@ def cli() -> None:
 
 
 COMMANDS: list[click.Command] = [
+    about.demo,
+    building.train,
+    building.count,
+    building.vocab,
+    building.merge,
+    building.svd,
+    querying.neighbors,
+    querying.analogy,
+    querying.evaluate,
+    querying.export,
+    pictures.plot,
+    pictures.scaling,
+    about.info,
+    stanford.stanford,
 ]
 for command in COMMANDS:
     cli.add_command(command)
@@ -30,10 +45,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.simplefilter("always", FastGloveWarning)
     warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-    sys.exit(_run(arguments))
+    sys.exit(run_command(arguments))
 
 
-def _run(arguments: Sequence[str] | None) -> int:
+def run_command(arguments: Sequence[str] | None) -> int:
     try:
         status = cli.main(arguments, "fastglove", standalone_mode=False)
         sys.stdout.flush()

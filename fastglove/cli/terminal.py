@@ -1,21 +1,18 @@
-"""Progress and users' words on a terminal, or in a log."""
+"""Progress, tables and JSON, on a terminal, or in a log."""
 
+import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 
 import click
 
 from fastglove._runtime.progress import Progress, ProgressCallback
+from fastglove._runtime.words import printable
 
 _LOG_EVERY_SECONDS = 10
-
-
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that a word cannot drive the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 @contextmanager
@@ -97,3 +94,19 @@ def _short(number: float) -> str:
             return f"{number:.3g}{suffix}"
         number /= 1000
     return f"{number:.3g}T"
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def print_table(rows: Sequence[Sequence[str]], left: int) -> None:
+    """Aligned columns: the first `left` to the left, and the others to the right."""
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            cell.ljust(width) if column < left else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        click.echo("  ".join(padded).rstrip())

@@ -48,6 +48,11 @@ class Cooccurrences:
         """The number of nonzero cells, in both triangles."""
         return self.store.count_cells()
 
+    def __getitem__(self, pair: tuple[str, str]) -> float:
+        """`counts["ice", "cold"]`. For many cells, use `to_scipy`."""
+        row, column = map(self.vocabulary.index, pair)
+        return self.store.cell(row, column)
+
     def __repr__(self) -> str:
         return f"<Cooccurrences of {len(self.words):,} words, {self.nnz:,} nonzero cells>"
 

@@ -15,7 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 _BLOCK_SIZE = int(os.environ.get("X_BS", 1024))  # a block's vectors fit the second-level cache
-_SMALLEST_BLOCK = int(os.environ.get("X_SB", 256))  # small vocabularies trade some speed a thread for more threads
+_SMALLEST_BLOCK = int(
+    os.environ.get("X_SB", 256)
+)  # small vocabularies trade some speed a thread for more threads
 _ENOUGH_BLOCKS = 64
 _MOST_BLOCKS = int(os.environ.get("X_MB", 512))  # beyond this, tiles grow too sparse to reuse a row
 _GOLDEN_FRACTION = 0.6180339887498949
@@ -48,13 +50,12 @@ class Geometry:
     def places(self) -> NDArray[np.uint32]:
         """`block << 16 | local id` for each word."""
         ranks, blocks = np.divmod(np.arange(self.words, dtype=np.uint32), np.uint32(self.blocks))
-        places: NDArray[np.uint32] = blocks << 16 | self.local_ids[ranks]
-        return places
+        return np.asarray(blocks << 16 | self.local_ids[ranks], np.uint32)
 
     @cached_property
     def slots(self) -> NDArray[np.uint32]:
         """Each word's index in an array that is laid out block by block."""
-        return (self.places >> 16) * np.uint32(self.block_size) + (self.places & 0xFFFF)
+        return np.asarray((self.places >> 16) * self.block_size + (self.places & 0xFFFF), np.uint32)
 
     @cached_property
     def word_at(self) -> NDArray[np.int32]:

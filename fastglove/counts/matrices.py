@@ -80,4 +80,6 @@ def _canonical(matrix: Any) -> scipy.sparse.csr_array:
         if matrix.has_canonical_format:
             return scipy.sparse.csr_array(matrix)
     cells = matrix.tocoo()
-    return scipy.sparse.csr_array((cells.data.astype(np.float64), (cells.row, cells.col)), cells.shape)
+    return scipy.sparse.csr_array(
+        (cells.data.astype(np.float64), (cells.row, cells.col)), cells.shape
+    )

@@ -32,7 +32,9 @@ def open_store(folder: StoredFolder, verify: bool = True) -> RecordStore:
     stripes = []
     for row in sizes:
         starts = np.concatenate([[0], row.cumsum()])
-        stripes.append([Segment(0, starts, FileExtent(file, offset, int(starts[-1]), RECORD_BYTES))])
+        stripes.append(
+            [Segment(0, starts, FileExtent(file, offset, int(starts[-1]), RECORD_BYTES))]
+        )
         offset += int(starts[-1]) * RECORD_BYTES
     store = RecordStore(geometry, folder.details["one_triangle"], stripes)
     if verify:

@@ -61,6 +61,10 @@ class Segment(NamedTuple):
 Stripes = list[list[Segment]]
 
 
+def empty_stripe(geometry: Geometry) -> list[Segment]:
+    return [Piece(0, np.zeros(geometry.blocks + 1, np.int64), np.empty(0, np.uint64)).borrowed()]
+
+
 def tile_ranges(starts: NDArray[np.int64], most_records: int) -> Iterator[tuple[int, int]]:
     """Ranges of tiles with at most `most_records` records, or else of one tile."""
     first = 0
@@ -111,15 +115,26 @@ class RecordStore:
         start, stop = starts[tile - first : tile - first + 2]
         return Piece(tile, np.array([0, stop - start]), extent.read(start, stop, buffer))
 
+    def cell(self, row: int, column: int) -> float:
+        if self.symmetric and row > column:
+            row, column = column, row
+        row_place, column_place = self.geometry.places[[row, column]].tolist()
+        records = self.tile(column_place >> 16, row_place >> 16, Buffer(np.uint64)).records
+        key = (row_place & 0xFFFF) << 16 | column_place & 0xFFFF
+        return float(records.view(np.float32)[1::2][records.view(np.uint32)[::2] == key].sum())
+
+    def diagonal(self) -> NDArray[np.float32]:
+        """Its nonzero counts, in no useful order."""
+        parts, buffer = [], Buffer(np.uint64)
+        for block in range(self.geometry.blocks):
+            records = self.tile(block, block, buffer).records
+            keys = records.view(np.uint16).reshape(-1, 4)
+            parts.append(records.view(np.float32)[1::2][keys[:, 0] == keys[:, 1]])
+        return np.concatenate(parts)
+
     def count_cells(self) -> int:
         """The nonzero cells of the whole matrix, both triangles."""
-        if not self.symmetric:
-            return len(self)
-        diagonal, buffer = 0, Buffer(np.uint64)
-        for block in range(self.geometry.blocks):
-            keys = self.tile(block, block, buffer).records.view(np.uint16).reshape(-1, 4)
-            diagonal += int(np.count_nonzero(keys[:, 0] == keys[:, 1]))
-        return 2 * len(self) - diagonal
+        return 2 * len(self) - len(self.diagonal()) if self.symmetric else len(self)
 
     def cached(self, resources: Resources) -> "RecordStore":
         """The same store, with as much of it in memory as `resources` allow."""

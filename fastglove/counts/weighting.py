@@ -55,6 +55,8 @@ def keep_chances(
 
 def expected_records(counts: NDArray[np.int64], settings: CountSettings, share: float = 1) -> int:
     """About how many records a `share` of the text gives, judged from its word counts."""
+    if not counts.any():
+        return 0
     bins = np.log(counts[counts > 0]).astype(np.int64)
     words = np.bincount(bins)
     mean = np.bincount(bins, counts[counts > 0]) / np.maximum(words, 1)

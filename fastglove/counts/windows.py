@@ -143,7 +143,9 @@ def count_pairs(
         for chunk in chunks(blocks, plan.chunk_tokens, settings.window):
             count = partial(_count_chunk, chunk, geometry, counters, spills.spool, workers, meter)
             if chunk.is_whole:
-                stripes = list(count(sums, Spool(resources, min(allowance, plan.spare + text.memory))))
+                stripes = list(
+                    count(sums, Spool(resources, min(allowance, plan.spare + text.memory)))
+                )
                 meter.finish()
                 return stripes
             spills.add(list(count(None, spills.spool)))

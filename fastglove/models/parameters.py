@@ -1,6 +1,5 @@
 """The numbers being trained, laid out block by block as the kernels want them."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,7 @@ class Parameters:
         self.squares = [allocate((slots * per_coordinate, stride), np.float32) for _ in range(2)]
         for side in (WORD, CONTEXT):
             self.scalars[side][:, [BIAS_SQUARES, VECTOR_SQUARES]] = 1
-            for at in self._steps(len(self.squares[side])):
+            for at in steps(len(self.squares[side]), self.dim):
                 self.squares[side][at] = 1
 
     @staticmethod
@@ -57,6 +56,17 @@ class Parameters:
         step = max(1, 4 * _BYTES_AT_ONCE * len(words) // self.vectors[WORD].nbytes)
         workers.run(fill, [(side, at) for at in spans(len(words), step) for side in (0, 1)])
 
+    def draw_biases(self, seed: int, spread: float) -> None:
+        words = self.geometry.word_at
+        for side, scalars in enumerate(self.scalars):
+            draw_uniform(scalars.reshape(*words.shape, -1), 1, words, spread, seed + 1 + side)
+
+    def fill(self, side: int, vectors: Floats, biases: Floats, rows: NDArray[Any]) -> None:
+        """Give each word the vector and the bias in its entry of `rows`."""
+        words = np.arange(len(rows))
+        self.assign(self.vectors[side][:, : self.dim], words, vectors, rows)
+        self.assign(self.scalars[side][:, BIAS], words, biases, rows)
+
     def state(self) -> dict[str, Floats]:
         """Views of everything that training changes, without the padding."""
         state = {}
@@ -66,27 +76,38 @@ class Parameters:
             state[f"{name}_squares"] = self.squares[side][:, : self.dim]
         return state
 
-    def is_finite(self) -> bool:
+    def is_finite(self, workers: Workers) -> bool:
         arrays = [*self.vectors, *(scalars[:, BIAS] for scalars in self.scalars)]
-        return all(np.isfinite(a[at]).all() for a in arrays for at in self._steps(len(a)))
+        parts = (array[at] for array in arrays for at in steps(len(array), self.dim // 4 + 1))
+        return all(workers.map(lambda part: np.isfinite(part).all(), parts))
 
-    def by_word(self, array: Floats) -> Floats:
+    def by_word(self, array: Floats, workers: Workers) -> Floats:
         """A copy of one of our arrays (or of some of its columns), in the order of the words."""
         slots = self.geometry.slots
         copy = allocate((len(slots), *array.shape[1:]), np.float32)
-        for at in self._steps(len(slots)):
-            copy[at] = array[slots[at]]
+        workers.run(lambda at: np.copyto(copy[at], array[slots[at]]), steps(len(slots), self.dim))
         return copy
 
+    def release(self, side: int) -> None:
+        """Give a side's vectors back to the system, once they have been copied out."""
+        self.vectors[side] = self.squares[side] = np.empty((0, 0), np.float32)
+
     def assign(
-        self, array: Floats, words: NDArray[Any], source: Floats, rows: NDArray[Any], scale: float = 1
+        self,
+        array: Floats,
+        words: NDArray[Any],
+        source: NDArray[Any],
+        rows: NDArray[Any],
+        scale: float = 1,
     ) -> None:
         """`array[words] = scale * source[rows]`, without a second copy of it all."""
-        for at in self._steps(len(words)):
+        for at in steps(len(words), self.dim):
             array[self.geometry.slots[words[at]]] = scale * source[rows[at]]
 
-    def _steps(self, rows: int) -> Iterator[slice]:
-        return iter(spans(rows, max(1, _BYTES_AT_ONCE // (4 * self.dim))))
+
+def steps(rows: int, dim: int) -> list[slice]:
+    """Slices small enough that NumPy's temporary arrays stay in cache."""
+    return spans(rows, max(1, _BYTES_AT_ONCE // (4 * dim)))
 
 
 def _stride(dim: int) -> int:

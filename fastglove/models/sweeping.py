@@ -47,6 +47,10 @@ class Sweeper:
         # One stored triangle stands for both: a second sweep swaps words and contexts.
         self.directions = (False, True) if store.symmetric else (False,)
 
+    def measure(self, objective: Objective) -> float:
+        """The summed loss, with nothing moved."""
+        return sum(self.sweep(objective, Rule(), 0, mirrored) for mirrored in self.directions)
+
     def sweep(
         self,
         objective: Objective,
@@ -54,7 +58,6 @@ class Sweeper:
         epoch: int,
         mirrored: bool,
         advance: Callable[[int], None] = lambda records: None,
-        stripes: Sequence[int] | None = None,
     ) -> float:
         """The summed loss of the visited cells, each taken just before its update."""
         store, parameters = self._store, self._parameters
@@ -76,7 +79,7 @@ class Sweeper:
             epoch=epoch,
             mirrored=mirrored,
         )
-        order = sweep.stripe_order() if stripes is None else stripes
+        order = sweep.stripe_order()
 
         def train(turn: int) -> None:
             space, buffer = self._buffers.get()

@@ -97,14 +97,14 @@ class Corpus:
     def size(self) -> int | None:
         """The bytes of text to come, if that is known beforehand."""
         files = self.files()
-        if files and all(_is_regular(file) and not is_compressed(file) for file in files):
+        if files and all(is_regular_file(file) and not is_compressed(file) for file in files):
             return sum(map(os.path.getsize, files))
         return None
 
     def fingerprint(self) -> list[list[Any]] | None:
         """A name and a checksum for each part; None for a source that can be read only once."""
         files = self.files()
-        if not all(map(_is_regular, files)):
+        if not all(map(is_regular_file, files)):
             return None
         return [[os.fspath(file), _checksum(read_stored_bytes(file))] for file in files]
 
@@ -198,7 +198,7 @@ def _files_at(path: StrPath, above: tuple[Path, ...] = ()) -> Iterator[StrPath]:
             yield from _files_at(Path(path, name), (*above, folder))
 
 
-def _is_regular(path: StrPath) -> bool:
+def is_regular_file(path: StrPath) -> bool:
     return os.fspath(path) != "-" and os.path.isfile(path)
 
 

@@ -105,7 +105,9 @@ def scan(
         found, line_ends, too_long = table.scan(block, tokenizer.classes, tokenizer.longest, ids)
         kept = spool.put(ids[:found]) if keep_ids else None
         unsegmented = _unsegmented_bytes(block) if tokenizer.needs_spaces else 0
-        return _Scanned(table, kept, len(block), found - line_ends, line_ends, too_long, unsegmented)
+        return _Scanned(
+            table, kept, len(block), found - line_ends, line_ends, too_long, unsegmented
+        )
 
     text = ScannedText(str(corpus), tokenizer)
     meter = Meter(progress, "reading", corpus.size(), "bytes")

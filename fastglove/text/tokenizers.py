@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastglove._native.tokens import CharClass, TokenPacker, last_boundary
+from fastglove._native.dispatch import LINE_END_ID
+from fastglove._native.tokens import CharClass, TokenPacker, TokenTable, last_boundary
 from fastglove._runtime.checks import one_of
 from fastglove._runtime.errors import InputError, import_extra
 from fastglove._runtime.words import BYTE_ORDER_MARK, normalize
@@ -146,3 +147,13 @@ def _add(packer: TokenPacker, tokens: list[str], ends_line: bool) -> None:
         packer.add(tokens, ends_line)
     except (TypeError, UnicodeEncodeError) as error:
         raise InputError(f"cannot count a token: {error}") from error
+
+
+def split_text(text: str, tokenizer: Tokenizer) -> list[str]:
+    """The tokens of one string, as counting would see them before `spelling`."""
+    table, found = TokenTable(4), [np.empty(0, np.int64)]
+    for block in tokenizer.blocks([text.encode(errors="replace")], 1 << 20):
+        ids = np.empty(len(block), np.int32)
+        ids = ids[: table.scan(block, tokenizer.classes, tokenizer.longest, ids)[0]]
+        found.append(ids[ids != LINE_END_ID].astype(np.int64))
+    return table.tokens(np.concatenate(found))

@@ -4,19 +4,53 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastglove._runtime.errors import InputError, SettingError
+from fastglove._runtime.errors import InputError, SettingError, UnknownWordError
 from fastglove._runtime.machine import StrPath
 from fastglove._runtime.reading import read_lines
 from fastglove._runtime.stored import FolderWriter, StoredFolder, write_folder
+from fastglove._runtime.words import normalize
 from fastglove.settings import TextSettings, differences
 
 
-class Vocabulary:
+class WordIndex:
+    """Distinct words in order. Lookups fold case if they were counted with `lowercase`."""
+
+    def __init__(self, words: Iterable[str], text: TextSettings | None) -> None:
+        self.words = _check_words(words)
+        self.text = text
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.find(word) is not None
+
+    def find(self, word: str) -> int | None:
+        """The id of `word`, or None."""
+        if (found := self._ids.get(word)) is None and isinstance(word, str):
+            return self._ids.get(normalize(word, bool(self.text and self.text.lowercase)))
+        return found
+
+    def index(self, word: str) -> int:
+        if (found := self.find(word)) is None:
+            raise UnknownWordError(word)
+        return found
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return dict(zip(self.words, range(len(self)), strict=True))
+
+
+class Vocabulary(WordIndex):
     """Distinct words, their counts if known, and the `text` settings that produced them."""
 
     def __init__(
@@ -25,17 +59,10 @@ class Vocabulary:
         counts: ArrayLike | None = None,
         text: TextSettings | None = None,
     ) -> None:
-        self.words = check_words(words)
+        super().__init__(words, text)
         self.counts = None if counts is None else np.array(counts, np.int64)
-        self.text = text
         if self.counts is not None and self.counts.shape != (len(self.words),):
             raise InputError(f"there are {len(self.words)} words but {self.counts.size} counts")
-
-    def __len__(self) -> int:
-        return len(self.words)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.words)
 
     def __repr__(self) -> str:
         return f"<Vocabulary of {len(self):,} words>"
@@ -73,7 +100,7 @@ class Vocabulary:
 
     @classmethod
     def load(cls, path: StrPath, encoding: str = "utf-8") -> "Vocabulary":
-        """The words of anything that fastglove saved, or of a file of "word" or "word count" lines."""
+        """The words of any saved folder, or of a file of "word" or "word count" lines."""
         if os.path.isdir(path):
             return cls.read(StoredFolder(path, "vocabulary", "counts", "model", "vectors"))
         numbered = enumerate(read_lines(path, encoding), 1)
@@ -110,7 +137,7 @@ class Vocabulary:
         return cls(folder.json("words"), counts, text and TextSettings(**text))
 
 
-def check_words(words: Iterable[str]) -> list[str]:
+def _check_words(words: Iterable[str]) -> list[str]:
     """`words` as a list, provided that they are distinct strings."""
     if isinstance(words, str):
         raise InputError(f"expected a list of words, not the str {words!r:.40}")

@@ -8,6 +8,7 @@
 enum {
     WIDEST = 16, /* loops may read or write this many elements past the end of a buffer */
     BATCH = 8,   /* cells of one row that the row-wise rule learns from at once */
+    LONGEST_ROW = 4096,
     LINE_END = INT32_MAX,
 };
 

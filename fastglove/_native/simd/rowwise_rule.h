@@ -75,22 +75,25 @@ INLINE cells step(const int error_kind, const int learn, const int width, const 
     cells gradient = error * (weight * (rule->limit / cell_maximum(gain, rule->limit - zero)));
 
     cells row_step = -gradient * row_rate, column_step = -gradient * column_rate;
-    for (int first = 0; first < width; first += HELD_CELLS) {
+    float half_moved[HELD_CELLS < BATCH ? LONGEST_ROW : 1] __attribute__((aligned(64)));
+    UNROLLED for (int first = 0; first < width; first += HELD_CELLS) {
         const int last = first + HELD_CELLS < width ? first + HELD_CELLS : width;
-        /* With few registers the batch goes in parts, and a later part sees the row moved. */
+        /* With few registers the batch goes in halves, which both see the row as it was. */
+        const float *from = first ? half_moved : row;
+        float *to = last < width ? half_moved : row;
         floats to_row[BATCH], to_column[BATCH];
         UNROLLED for (int k = first; k < last; k++) {
             to_row[k] = splat(row_step[k]);
             to_column[k] = splat(column_step[k]);
         }
         for (int d = 0; d < stride; d += LANES) {
-            floats w = load(row + d), moved = w;
+            floats w = load(row + d), moved = load(from + d);
             UNROLLED for (int k = first; k < last; k++) {
                 floats c = load(column[k] + d);
                 moved = multiply_add(to_row[k], c, moved);
                 store(column[k] + d, multiply_add(to_column[k], w, c));
             }
-            store(row + d, moved);
+            store(to + d, moved);
         }
     }
 

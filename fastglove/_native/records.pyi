@@ -1,0 +1,34 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def group_by(
+    records: NDArray[np.uint64],
+    groups: NDArray[np.uint16],
+    starts: NDArray[np.int64],
+    out: NDArray[np.uint64],
+) -> None: ...
+def combine(
+    records: NDArray[np.uint64],
+    part_starts: NDArray[np.int64],
+    block_size: int,
+    floats: bool,
+    unit: float,
+    scratch: NDArray[np.uint64],
+    out: NDArray[np.uint64],
+    out_starts: NDArray[np.int64],
+) -> None: ...
+def first_invalid(
+    records: NDArray[np.uint64],
+    starts: NDArray[np.int64],
+    row_words: NDArray[np.int32],
+    column_words: NDArray[np.int32],
+) -> int: ...
+def add_weights(
+    records: NDArray[np.uint64],
+    starts: NDArray[np.int64],
+    x_max: float,
+    alpha: float,
+    by_row: NDArray[np.float64],
+    by_column: NDArray[np.float64],
+    squares: float,
+) -> float: ...

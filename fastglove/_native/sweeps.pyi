@@ -1,0 +1,64 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._native.dispatch import Simd
+
+CHUNK_RECORDS: int
+
+class Side:
+    def __init__(
+        self,
+        vectors: NDArray[np.float32],
+        scalars: NDArray[np.float32],
+        squares: NDArray[np.float32],
+    ) -> None: ...
+
+class Noise:
+    def __init__(
+        self,
+        row_masses: NDArray[np.float32],
+        column_masses: NDArray[np.float32],
+        local_ids: NDArray[np.uint16],
+        weight: float,
+        one_triangle: bool,
+    ) -> None: ...
+
+class Workspace:
+    def __init__(self, block_size: int) -> None: ...
+
+class Sweep:
+    def __init__(
+        self,
+        simd: Simd,
+        kernel: str,
+        rows: Side,
+        columns: Side,
+        noise: Noise | None,
+        *,
+        dim: int,
+        rate: float,
+        bias_rate: float,
+        limit: float,
+        x_max: float,
+        alpha: float,
+        threshold: float,
+        seed: int,
+        epoch: int,
+        mirrored: bool,
+    ) -> None: ...
+    def cancel(self) -> None: ...
+    def stripe_order(self) -> list[int]: ...
+    def loss(self) -> float: ...
+    def train(
+        self,
+        space: Workspace,
+        turn: int,
+        stripe: int,
+        first_tile: int,
+        starts: NDArray[np.int64],
+        records: NDArray[np.uint64],
+    ) -> None: ...
+
+def draw_uniform(
+    values: NDArray[np.float32], dim: int, words: NDArray[np.int32], spread: float, seed: int
+) -> None: ...

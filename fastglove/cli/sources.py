@@ -1,0 +1,73 @@
+"""What a command's INPUTS are: text, saved counts, a checkpoint, or Stanford's records."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from typing import Any
+
+import click
+
+from fastglove._runtime.errors import InputError, SettingError, import_extra
+from fastglove._runtime.stored import StoredFolder, stored_kind
+from fastglove.cli.options import Options, given, take_corpus, take_machine
+from fastglove.counts.cooccurrences import Cooccurrences
+from fastglove.settings import differences
+from fastglove.text.corpus import Corpus
+
+
+class Source:
+    """Takes the text, machine and cluster options out of `options`."""
+
+    def __init__(self, inputs: Sequence[str], options: Options) -> None:
+        typed = given(options, ("tokenizer", "lowercase", "stop_words"))
+        self._typed_text = [name for name, value in typed.items() if value is not None]
+        extras = [options.get(name) for name in ("stop_words", "vocabulary", "init")]
+        self.corpus = take_corpus(inputs, options)
+        self._inputs, self._scheduler = inputs, options.pop("scheduler")
+        has_records = options.pop("records")
+        self._words = options.pop("vocabulary") if has_records else None
+        self.kind = stored_kind(inputs[0]) if len(inputs) == 1 else None
+        if len(inputs) > 1 and "counts" in map(stored_kind, inputs):
+            raise InputError("give one folder of counts; `fastglove merge` adds several")
+        if has_records and (len(inputs) != 1 or self._words is None):
+            raise click.UsageError("--records takes one record file, and needs --vocabulary")
+        if self.kind is None:
+            self.corpus.tokenizer()  # its dictionary, if it has one, is part of the process
+        if self._scheduler:
+            import_extra("distributed", "dask")
+        self.machine = take_machine(options)
+        files = inputs if self.kind else self.corpus.files()
+        self.paths = [*files, *filter(None, extras)]
+
+    def machine_beside(self, counts: Cooccurrences) -> Options:
+        """The machine options for a stage that runs while `counts` are held."""
+        if (budget := self.machine.get("memory")) is None:
+            return self.machine
+        return self.machine | {"memory": replace(budget, held=budget.held + counts.store.memory)}
+
+    def open(self) -> Corpus | Cooccurrences | str | None:
+        if self._words is not None:
+            encoding = self.corpus.encoding
+            return Cooccurrences.from_stanford(
+                self._words, self._inputs[0], encoding=encoding, **self.machine
+            )
+        if self.kind not in ("counts", "checkpoint"):
+            return self.corpus if self._inputs else None
+        details = StoredFolder(self._inputs[0]).details
+        typed = {k: v for k, v in asdict(self.corpus.settings).items() if k in self._typed_text}
+        if found := differences(details.get("text") or details.get("settings", {}), typed):
+            raise SettingError(f"{self._inputs[0]} was made with {'; '.join(found)}")
+        return self._inputs[0]
+
+    @contextmanager
+    def client(self) -> Iterator[Any]:
+        if self._scheduler is None:
+            yield None
+            return
+        distributed = import_extra("distributed", "dask")
+        try:
+            client = distributed.Client(self._scheduler, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise SettingError(f"cannot reach the scheduler {self._scheduler}: {error}") from error
+        with client:
+            yield client

@@ -1,0 +1,1 @@
+"""Counting on a Dask cluster, through storage that its workers share."""

@@ -1,0 +1,134 @@
+"""The client's side: words by shard, pairs by shard, then merges by range of stripes."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from distributed import Client, KilledWorker, as_completed
+
+from fastglove._runtime.errors import ResourceError
+from fastglove._runtime.machine import Resources
+from fastglove._runtime.progress import Meter, ProgressCallback
+from fastglove._runtime.threads import spans
+from fastglove.cluster import tasks
+from fastglove.cluster.scratch import job_folder
+from fastglove.cluster.shards import split
+from fastglove.counts.combining import EXACT, FAN_IN, Sums
+from fastglove.counts.cooccurrences import Cooccurrences
+from fastglove.counts.geometry import Geometry
+from fastglove.counts.store import RECORD_BYTES, RecordStore
+from fastglove.counts.weighting import Weights, expected_records
+from fastglove.settings import MAX_TOKEN_BYTES, CountSettings
+from fastglove.text.corpus import Corpus
+from fastglove.text.scanning import warn_of_long_tokens
+from fastglove.text.selection import check_vocabulary_size
+from fastglove.text.vocabulary import Vocabulary
+
+_MOST_RANGES = 32  # each is a file that training keeps open
+
+
+def count_on_cluster(
+    client: Client,
+    corpus: Corpus,
+    settings: CountSettings,
+    supplied: Vocabulary | None,
+    resources: Resources,
+    progress: ProgressCallback | None,
+    approve: Callable[[Vocabulary, int], int],
+) -> Cooccurrences:
+    slots = max(2, sum(client.nthreads().values()))  # type: ignore[no-untyped-call]
+    shards = split(corpus, slots)
+    with job_folder(resources.scratch_folder()) as folder:
+        memory = resources.memory + resources.held if resources.is_chosen else None
+        run = _Run(client, tasks.Job(folder, memory, settings), progress)
+        names = [f"words-{n}" for n in range(len(shards))]
+        sizes = run.all("reading", tasks.count_words, list(zip(shards, names, strict=True)))
+        warn_of_long_tokens(str(corpus), sum(size.too_long for size in sizes), MAX_TOKEN_BYTES)
+        tokens = [size.tokens for size in sizes]
+
+        vocabulary = _choose(run.merged_words(names), supplied, corpus, settings)
+        approve(vocabulary, sum(tokens))
+        assert vocabulary.counts is not None
+        weights = Weights.of(settings)
+        weights.check_range(vocabulary.counts)
+        records = expected_records(vocabulary.counts, settings, 1 / len(shards)) * len(shards)
+        resources.require_disk(records * RECORD_BYTES, f"counting {sum(tokens):,} tokens")
+        # Workers subsample by these counts, and supplied ones come first.
+        thinning = vocabulary if supplied is None or supplied.counts is None else supplied
+        Vocabulary(vocabulary.words, thinning.counts).save(folder / "vocabulary")
+
+        names, firsts = [f"pairs-{n}" for n in range(len(shards))], [0, *accumulate(tokens)]
+        run.all(
+            "counting", tasks.count_shard, list(zip(shards, tokens, firsts, names, strict=False))
+        )
+        geometry = Geometry.for_words(len(vocabulary))
+        ranges = spans(geometry.blocks, -(-geometry.blocks // min(slots, _MOST_RANGES)))
+        parts = run.merged_pairs(names, ranges, Sums(unit=1 / weights.scale))
+        # The open files outlive their names.
+        stores = [tasks.open_run(run.job, name) for name in parts]
+    stripes = [s for store, at in zip(stores, ranges, strict=True) for s in store.stripes[at]]
+    return Cooccurrences(vocabulary, RecordStore(geometry, settings.symmetric, stripes), settings)
+
+
+def _choose(
+    found: Vocabulary, supplied: Vocabulary | None, corpus: Corpus, settings: CountSettings
+) -> Vocabulary:
+    if supplied is None:
+        chosen = found.cut(settings.min_count, settings.max_vocab)
+        check_vocabulary_size(len(chosen))
+        return chosen
+    counts = dict(zip(found.words, np.asarray(found.counts).tolist(), strict=True))
+    words = list(map(corpus.tokenizer().spelling, supplied.words))
+    return Vocabulary(words, [counts.get(word, 0) for word in words], corpus.settings)
+
+
+class _Run:
+    def __init__(self, client: Client, job: tasks.Job, progress: ProgressCallback | None) -> None:
+        self._client: Any = client
+        self.job, self._progress = job, progress
+
+    def all(
+        self, stage: str, task: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]
+    ) -> list[Any]:
+        """Each task's small result. The first failure cancels the rest."""
+        meter = Meter(self._progress, stage, len(arguments), "tasks")
+        futures = [self._client.submit(task, self.job, *each, pure=False) for each in arguments]
+        results = {}
+        try:
+            for future in as_completed(futures, self._client.loop):  # type: ignore[no-untyped-call]
+                results[future.key] = future.result()
+                future.release()  # or losing its worker would run the task again
+                meter.advance(1)
+        except KilledWorker as error:
+            raise ResourceError(
+                f"workers keep dying while {stage}, perhaps out of memory: lower memory"
+            ) from error
+        finally:
+            self._client.cancel([future for future in futures if future.key not in results])
+        return [results[future.key] for future in futures]
+
+    def merged_words(self, names: list[str]) -> Vocabulary:
+        while len(names) > FAN_IN:
+            groups = [(names[at], f"{names[at.start]}+") for at in spans(len(names), FAN_IN)]
+            self.all("merging words", tasks.merge_words, groups)
+            names = [output for _, output in groups]
+        return Vocabulary.merge(Vocabulary.load(self.job.folder / name) for name in names)
+
+    def merged_pairs(self, names: list[str], ranges: list[slice], sums: Sums) -> list[str]:
+        """The folder of each range of stripes, merged FAN_IN runs at a time."""
+        inputs, level = [names] * len(ranges), 0
+        while level == 0 or len(inputs[0]) > 1:
+            groups, level = spans(len(inputs[0]), FAN_IN), level + 1
+            outputs = [[f"sum-{level}-{at.start}-{g.start}" for g in groups] for at in ranges]
+            work = [
+                (runs[group], at, sums if len(groups) == 1 else EXACT, output)
+                for runs, at, row in zip(inputs, ranges, outputs, strict=True)
+                for group, output in zip(groups, row, strict=True)
+            ]
+            self.all("merging", tasks.merge_stripes, work)
+            for name in {name for runs in inputs for name in runs}:
+                shutil.rmtree(self.job.folder / name, ignore_errors=True)
+            inputs = outputs
+        return [runs[0] for runs in inputs]

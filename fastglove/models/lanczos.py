@@ -1,0 +1,121 @@
+"""The largest singular values and left vectors of a sparse matrix.
+
+Block Lanczos on A.T @ A: one pass over A serves sixteen vectors, where ARPACK makes two passes for
+each. SciPy does the dense algebra.
+"""
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse
+
+from fastglove._native.sparse import BLOCK_WIDTH, multiply
+from fastglove._runtime.buffers import allocate
+from fastglove._runtime.progress import Meter
+from fastglove._runtime.threads import Workers
+from fastglove.models.transforms import row_batches
+from fastglove.vectors.space import Floats
+
+_DENSE_CELLS = 1 << 22
+_PARTS = 16  # fixed, so that the order of the sums does not follow the threads
+_CELLS_A_CALL = 1 << 22
+_TOLERANCE = 1e-4  # of a residual, relative to its eigenvalue
+
+
+def basis_size(dim: int) -> int:
+    """The most vectors that the search keeps; it usually ends at about half of this."""
+    return -(-(8 * dim + 400) // BLOCK_WIDTH) * BLOCK_WIDTH
+
+
+def memory_needed(rows: int, columns: int, dim: int, threads: int) -> int:
+    if _is_small(rows, columns, dim):
+        return 8 * 5 * rows * columns
+    blocks = BLOCK_WIDTH * (8 + 2 * threads)
+    return 4 * (
+        columns * (basis_size(dim) + dim + blocks) + 3 * rows * dim + 8 * basis_size(dim) ** 2
+    )
+
+
+def _is_small(rows: int, columns: int, dim: int) -> bool:
+    return rows * columns <= _DENSE_CELLS or min(rows, columns) <= basis_size(dim) + BLOCK_WIDTH
+
+
+def truncated_svd(
+    matrix: scipy.sparse.csr_array, dim: int, seed: int, workers: Workers, meter: Meter
+) -> tuple[Floats, Floats]:
+    """The first `dim` columns of U, and their singular values from the largest down."""
+    rows, columns = matrix.shape
+    if _is_small(rows, columns, dim):
+        left, values, _ = scipy.linalg.svd(matrix.toarray().astype(np.float64), full_matrices=False)
+        return left[:, :dim].astype(np.float32), values[:dim].astype(np.float32)
+
+    operator = _Operator(matrix, workers)
+    right = _eigenvectors(operator, columns, dim, np.random.default_rng(seed), meter)
+    right = np.pad(right, [(0, 0), (0, -dim % BLOCK_WIDTH)])
+    blocks = np.hsplit(right, right.shape[1] // BLOCK_WIDTH)
+    left = np.hstack([operator.apply(block, back=False) for block in blocks])[:, :dim]
+    values = np.sqrt(np.einsum("ij,ij->j", left, left, dtype=np.float64)).astype(np.float32)
+    order = np.argsort(-values, kind="stable")
+    left /= np.where(values > 0, values, 1)
+    return left[:, order], values[order] / operator.scale
+
+
+class _Operator:
+    """Multiplies by A times a power of two, which keeps A.T @ A within float32's range."""
+
+    def __init__(self, matrix: scipy.sparse.csr_array, workers: Workers) -> None:
+        self._matrix, self._workers = matrix, workers
+        self.scale = np.float32(2.0 ** -np.frexp(matrix.data.max(initial=0))[1])
+        matrix.data *= self.scale
+        calls = row_batches(matrix, min(_CELLS_A_CALL, matrix.nnz // (8 * _PARTS) + 1))
+        self._parts = [calls[part::_PARTS] for part in range(_PARTS)]
+
+    def apply(self, block: Floats, back: bool) -> Floats:
+        """A @ block, or with `back`, A.T @ A @ block."""
+        matrix, aligned = self._matrix, allocate(block.shape, np.float32)
+        aligned[:] = block
+        product = np.empty((matrix.shape[0], BLOCK_WIDTH), np.float32)
+
+        def run(calls: list[slice]) -> Floats | None:
+            total = allocate(block.shape, np.float32) if back else None
+            for at in calls:
+                self._workers.check()
+                starts = matrix.indptr[at.start : at.stop + 1]
+                multiply(starts, matrix.indices, matrix.data, aligned, product[at], total)
+            return total
+
+        result = np.zeros_like(aligned) if back else product
+        for total in self._workers.map(run, self._parts):
+            if total is not None:
+                result += total
+        return result
+
+
+def _eigenvectors(
+    operator: _Operator, size: int, dim: int, random: np.random.Generator, meter: Meter
+) -> Floats:
+    most = basis_size(dim)
+    basis = allocate((most, size), np.float32)  # a row for each vector
+    projected = np.zeros((most, most))
+    block = _orthonormal(random.standard_normal((size, BLOCK_WIDTH), np.float32))[0]
+    for used in range(BLOCK_WIDTH, most + 1, BLOCK_WIDTH):
+        known, newest = basis[:used], slice(used - BLOCK_WIDTH, used)
+        known[newest] = block.T
+        image = operator.apply(block, back=True)
+        projected[:used, newest] = overlaps = known @ image
+        block, remainder = _orthonormal(image - known.T @ overlaps)
+        block = _orthonormal(block - known.T @ (known @ block))[0]  # rounding needs a second pass
+        meter.advance(1)
+        if used == most or (used >= 2 * dim and used % (BLOCK_WIDTH * (1 + dim // 100)) == 0):
+            values, vectors = scipy.linalg.eigh(
+                projected[:used, :used], lower=False, subset_by_index=(used - dim, used - 1)
+            )
+            residuals = np.linalg.norm(remainder @ vectors[newest], axis=0)
+            if (residuals <= _TOLERANCE * values + 1e-9 * values[-1]).all():
+                break
+    found: Floats = known.T @ vectors.astype(np.float32)
+    return found
+
+
+def _orthonormal(block: Floats) -> tuple[Floats, Floats]:
+    q, r = scipy.linalg.qr(block, mode="economic", check_finite=False)
+    return q, r

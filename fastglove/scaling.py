@@ -1,0 +1,184 @@
+"""How the cost of training grows with the corpus.
+
+GloVe's epoch follows the nonzero cells, which grow about as tokens ** 0.8. Skip-gram's follows the
+pairs in its windows, which grow as the tokens do.
+"""
+
+import os
+import tempfile
+import time
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import linregress
+
+from fastglove._native.dispatch import LINE_END_ID
+from fastglove._native.tokens import TokenTable
+from fastglove._runtime.checks import whole_number
+from fastglove._runtime.errors import InputError, import_extra
+from fastglove._runtime.machine import Memory, Resources, StrPath
+from fastglove._runtime.outputs import writing_errors
+from fastglove._runtime.progress import Meter, ProgressCallback
+from fastglove._runtime.reading import BLOCK_BYTES
+from fastglove.counting import count
+from fastglove.counts.cooccurrences import Cooccurrences
+from fastglove.settings import DIM, MIN_COUNT, PREFIXES, WINDOW, CountSettings, TrainSettings
+from fastglove.text.corpus import Corpus, CorpusLike, as_corpus
+from fastglove.trainer import Trainer
+
+FIT_FROM_TOKENS = 1_000_000
+_MARKS_A_BLOCK = 512
+_EXPONENTS = {
+    "vocabulary": "words",
+    "nonzero": "nonzero_cells",
+    "pair": "window_pairs",
+    "count_time": "count_seconds",
+    "epoch_time": "epoch_seconds",
+    "skipgram_time": "skipgram_seconds",
+}
+
+
+@dataclass(frozen=True)
+class Prefix:
+    tokens: int
+    words: int
+    nonzero_cells: int
+    window_pairs: int
+    count_seconds: float
+    epoch_seconds: float
+    skipgram_seconds: float | None  # one epoch of gensim's
+
+
+class Exponent(NamedTuple):
+    value: float
+    error: float  # the fit's standard error
+
+
+@dataclass(frozen=True)
+class Scaling:
+    prefixes: list[Prefix]
+    window: int
+    min_count: int
+    note: str | None
+
+    @property
+    def exponents(self) -> dict[str, Exponent]:
+        """The slope of each measure against the tokens, on logarithmic axes."""
+        tokens, fits = np.log([prefix.tokens for prefix in self.prefixes]), {}
+        for name, field in _EXPONENTS.items():
+            values = [getattr(prefix, field) for prefix in self.prefixes]
+            if None not in values:
+                fit = linregress(tokens, np.log(values))
+                fits[name] = Exponent(float(fit.slope), float(np.nan_to_num(fit.stderr)))
+        return fits
+
+    def to_dict(self) -> dict[str, Any]:
+        report = asdict(self)
+        for name, (value, error) in self.exponents.items():
+            report |= {f"{name}_exponent": value, f"{name}_exponent_error": error}
+        return report
+
+
+def measure_scaling(
+    corpus: CorpusLike,
+    *,
+    window: int = WINDOW,
+    min_count: int = MIN_COUNT,
+    dim: int = DIM,
+    prefixes: int = PREFIXES,
+    skipgram: bool = False,
+    threads: int | None = None,
+    memory: Memory = None,
+    workdir: StrPath | None = None,
+    progress: ProgressCallback | None = None,
+) -> Scaling:
+    """Count and train on growing prefixes of `corpus`; with `skipgram`, time gensim's too."""
+    corpus, resources = as_corpus(corpus), Resources.resolve(threads, memory, workdir)
+    settings, dim = CountSettings(window, min_count), TrainSettings(dim).dim
+    whole_number("prefixes", prefixes, 3, 100)
+    gensim: Any = import_extra("gensim.models", "gensim") if skipgram else None
+    limits: dict[str, Any] = {"threads": resources.threads, "memory": memory, "workdir": workdir}
+    options = {"window": settings.window, "min_count": settings.min_count, **limits}
+
+    def measure(path: str, tokens: int) -> Prefix:
+        pairs = _total(count(path, weighting="flat", **options))
+        start = time.perf_counter()
+        counts = count(path, **options)
+        counting, ticks = time.perf_counter() - start, []
+        Trainer(dim=dim, epochs=4, **limits).fit(
+            counts, on_epoch=lambda _: ticks.append(time.perf_counter())
+        )
+        epoch = min(later - earlier for earlier, later in pairwise(ticks))
+        peer = gensim and _skipgram_epoch(gensim, path, dim, settings, resources.threads)
+        return Prefix(tokens, len(counts.words), counts.nnz, pairs, counting, epoch, peer)
+
+    folder = resources.scratch_folder()
+    with writing_errors(folder), tempfile.NamedTemporaryFile(dir=folder, suffix=".txt") as file:
+        marks = _write_tokens(corpus, file, progress)
+        total = int(marks[-1, 0])
+        is_large = total >= 2 * FIT_FROM_TOKENS
+        wanted = np.geomspace(FIT_FROM_TOKENS if is_large else total / 16 + 1, total + 1, prefixes)
+        chosen = marks[np.unique(marks[:, 0].searchsorted(wanted).clip(0, len(marks) - 1))]
+        meter, measured = Meter(progress, "measuring", int(chosen[:, 0].sum()), "tokens"), []
+        for tokens, size in chosen[::-1].tolist():  # longest first, so that one file serves
+            os.truncate(file.name, size)
+            try:
+                measured.append(measure(file.name, tokens))
+            except InputError:
+                break  # too short to have pairs, as is every shorter one
+            meter.advance(tokens)
+        meter.finish()
+    if len(measured) < 3:
+        raise InputError(f"{corpus} is too small, or unsegmented: three prefixes must have pairs")
+    note = (
+        f"The corpus has only {total:,} tokens, so the fit starts below {FIT_FROM_TOKENS:,}, "
+        "where exponents are higher than on large corpora."
+    )
+    return Scaling(measured[::-1], settings.window, settings.min_count, None if is_large else note)
+
+
+def _write_tokens(
+    corpus: Corpus, file: IO[bytes], progress: ProgressCallback | None
+) -> NDArray[np.int64]:
+    """Write the corpus as plain words; returns (tokens, bytes) at places where it can be cut."""
+    tokenizer, stop_words = corpus.tokenizer(), {"", *corpus.settings.stop_words}
+    marks, meter = [np.zeros((1, 2), np.int64)], Meter(progress, "reading", corpus.size(), "bytes")
+    for block in corpus.blocks(tokenizer, BLOCK_BYTES):
+        table, ids = TokenTable(), np.empty(len(block), np.int32)
+        ids = ids[: table.scan(block, tokenizer.classes, tokenizer.longest, ids)[0]]
+        words = map(tokenizer.spelling, table.tokens(np.arange(len(table))))
+        texts = [b"" if w in stop_words else "_".join(w.split()).encode() + b" " for w in words]
+        sizes = np.array([*((bool(text), len(text)) for text in texts), (0, 1)], np.int64)
+        texts.append(b"\n")
+        ids[ids == LINE_END_ID] = len(table)
+        file.write(b"".join(map(texts.__getitem__, ids.tolist())))
+        if len(ids):
+            reached = sizes[ids].cumsum(axis=0) + marks[-1][-1]
+            marks.append(reached[:: -(len(ids) // _MARKS_A_BLOCK + 1)][::-1].copy())
+        meter.advance(len(block))
+    file.flush()
+    meter.finish()
+    return np.concatenate(marks)
+
+
+def _total(counts: Cooccurrences) -> int:
+    """The sum of a symmetric matrix, from its one stored triangle."""
+    store = counts.store
+    values = (piece.records.view(np.float32)[1::2] for _, piece in store.all_pieces())
+    triangle = sum(float(part.sum(dtype=np.float64)) for part in values)
+    return round(2 * triangle - float(store.diagonal().sum(dtype=np.float64)))
+
+
+def _skipgram_epoch(
+    gensim: Any, path: str, dim: int, settings: CountSettings, threads: int
+) -> float:
+    model = gensim.Word2Vec(
+        vector_size=dim, window=settings.window, min_count=settings.min_count, sg=1, workers=threads
+    )
+    model.build_vocab(corpus_file=path)
+    start = time.perf_counter()
+    model.train(corpus_file=path, total_words=model.corpus_total_words, epochs=1)
+    return time.perf_counter() - start

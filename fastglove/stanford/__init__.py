@@ -1,0 +1,1 @@
+"""The Stanford tools' behaviour, over the same counter and trainer."""

@@ -1,0 +1,94 @@
+"""Analogy and word-pair files, as they circulate."""
+
+import csv
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from fastglove._runtime.errors import InputError
+from fastglove._runtime.machine import StrPath
+from fastglove._runtime.reading import display_name, read_lines
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+
+
+class Question(NamedTuple):
+    section: str
+    words: tuple[str, ...]  # a is to b as c is to d
+
+
+class Pair(NamedTuple):
+    first: str
+    second: str
+    rating: float
+
+
+def read_evaluation_file(path: StrPath, encoding: str) -> tuple[list[Question], list[Pair]]:
+    """One of the two lists is empty. Which kind a file is follows from most of its lines."""
+    name = display_name(path)
+    numbered = enumerate(read_lines(path, encoding), 1)
+    lines = {n: line for n, line in numbered if line.strip(' \t,;|"') and not _is_comment(line)}
+    rows = _split({n: line for n, line in lines.items() if not line.lstrip().startswith(":")})
+    columns = Counter(filter(None, map(_pair_columns, rows.values())))
+    if columns and 2 * columns.total() >= sum(len(row) > 2 for row in rows.values()):
+        return [], _pairs(rows, columns.most_common(1)[0][0], name)
+    if rows and 2 * sum(len(row) == 4 for row in rows.values()) >= len(rows):
+        return _questions(lines, rows, name), []
+    raise InputError(
+        f"{name} holds neither analogies (four words a line) nor pairs (two words and a rating)"
+    )
+
+
+def _is_comment(line: str) -> bool:
+    return re.match(r'[\s"]*#(\s|#|$)', line) is not None
+
+
+def _split(lines: dict[int, str]) -> dict[int, list[str]]:
+    """Fields, at the first delimiter that most lines have twice, or else at white space."""
+    for delimiter in "\t;|,":
+        if 2 * sum(line.count(delimiter) >= 2 for line in lines.values()) > len(lines):
+            break
+    else:
+        return {number: line.split() for number, line in lines.items()}
+    rows = {}
+    for number, line in lines.items():
+        parsed = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+        fields = parsed if len(parsed) > 2 else line.split(delimiter if delimiter in line else None)
+        rows[number] = [field.strip() for field in fields]
+        while rows[number] and not rows[number][-1]:
+            rows[number].pop()
+    return rows
+
+
+def _pair_columns(row: list[str]) -> tuple[int, int, int] | None:
+    """The first two words, and the first number after them."""
+    words = [n for n, field in enumerate(row) if field and not _NUMBER.fullmatch(field)][:2]
+    later = range(words[1] + 1, len(row)) if len(words) == 2 else range(0)
+    return next(((words[0], words[1], n) for n in later if _NUMBER.fullmatch(row[n])), None)
+
+
+def _pairs(rows: dict[int, list[str]], columns: tuple[int, int, int], name: str) -> list[Pair]:
+    first, second, rating = columns
+    pairs: list[Pair] = []
+    headings = []
+    for number, row in rows.items():
+        if len(row) > rating and row[first] and row[second] and _NUMBER.fullmatch(row[rating]):
+            pairs.append(Pair(row[first], row[second], float(row[rating].replace(",", "."))))
+        elif not pairs:
+            headings.append(row)
+        elif row not in headings and not row[0].startswith("#"):
+            raise InputError(f"{name}, line {number}: expected two words and a rating")
+    return pairs
+
+
+def _questions(lines: dict[int, str], rows: dict[int, list[str]], name: str) -> list[Question]:
+    questions: list[Question] = []
+    section = ""
+    for number, line in lines.items():
+        if number not in rows:
+            section = line.strip(" \t:,;")
+        elif len(rows[number]) == 4:
+            questions.append(Question(section, tuple(rows[number])))
+        elif (questions or section) and not line.startswith("#"):
+            raise InputError(f"{name}, line {number}: expected four words")
+    return questions

@@ -1,0 +1,210 @@
+"""Reading GloVe and word2vec files."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from fastglove._native.numbers import parse_rows
+from fastglove._runtime.buffers import allocate
+from fastglove._runtime.errors import FastGloveWarning, InputError
+from fastglove._runtime.machine import StrPath, resolve_threads
+from fastglove._runtime.reading import check_encoding, decode, display_name, read_bytes
+from fastglove._runtime.threads import Workers
+from fastglove.vectors.space import Floats
+
+_HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,9})[ \t]*(?:\r?\n|\Z)")
+_NUMBER = re.compile(rb"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_SPARE_NUMBER = re.compile(r"[ \t][-+]?\d*\.\d+(e[-+]?\d+)?$", re.IGNORECASE)
+_LARGEST = float(np.finfo(np.float32).max)
+_LINES_TO_JUDGE = 50
+_LONGEST_LINE = 1 << 26
+
+Batch = tuple[list[str], Floats]
+
+
+def read_vectors(path: StrPath, format: str | None, limit: int | None, encoding: str) -> Batch:
+    name, encoding = display_name(path), check_encoding(encoding)
+    words: list[str] = []
+    parts: list[Floats] = []
+    with closing(read_bytes(path)) as source, Workers(resolve_threads(None)) as workers:
+        first = next(source, b"")
+        blocks = chain([first], source)
+        if first.startswith(b"\x93NUMPY"):
+            raise InputError(f"{name} is a NumPy array, which holds no words: use np.load")
+        if format == "word2vec-binary" or (format is None and _looks_binary(first)):
+            batches = _read_binary(blocks, name, encoding)
+        else:
+            batches = _read_text(_whole_lines(blocks, name, encoding), name, format, limit, workers)
+        for batch_words, matrix in batches:
+            words += batch_words
+            parts.append(matrix)
+            if limit is not None and len(words) >= limit:
+                break
+    if not words:
+        raise InputError(f"{name} holds no vectors")
+    return _without_repeats(words[:limit], _stacked(parts, len(words))[:limit], name)
+
+
+def _looks_binary(start: bytes) -> bool:
+    if not (header := _HEADER.match(start)):
+        return False
+    dim, rest = int(header[2]), start[header.end() :].lstrip(b"\r\n")
+    if _trailing_numbers(re.split(b"[\r\n]", rest, maxsplit=1)[0]) >= min(dim, 3):
+        return False
+    return bool(re.search(rb"[^\t\n\r -~]", rest.partition(b" ")[2][: 4 * dim]))
+
+
+def _trailing_numbers(line: bytes) -> int:
+    """How many of the last fields are numbers. The first field is always a word."""
+    fields = line.split()[:0:-1]
+    return next((n for n, field in enumerate(fields) if not _NUMBER.fullmatch(field)), len(fields))
+
+
+def _whole_lines(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[bytes]:
+    carried = b""
+    for block in decode(blocks, name, encoding):
+        lines, newline, carried = (carried + block).rpartition(b"\n")
+        if newline:
+            yield lines + newline
+        elif len(carried) > _LONGEST_LINE:
+            raise InputError(f"{name} is not a vector file: a line is over {_LONGEST_LINE:,} bytes")
+    yield carried
+
+
+class _Parsed(NamedTuple):
+    text: bytes
+    matrix: Floats
+    spans: list[list[int]]
+    lines: int
+    faulty: bool
+
+
+def _read_text(
+    blocks: Iterator[bytes], name: str, format: str | None, limit: int | None, workers: Workers
+) -> Iterator[Batch]:
+    start = b"".join(block for _, block in zip(range(2), blocks, strict=False))
+    header = _text_header(start, name, format)
+    promised, line = (int(header[1]), header[0].count(b"\n") + 1) if header else (0, 1)
+    start = start[header.end() :] if header else start
+    dim = int(header[2]) if header else _usual_width(start, name)
+
+    def parse(text: bytes) -> _Parsed:
+        most = min(text.count(b"\n"), len(text) // (2 * dim)) + 1
+        matrix, spans = allocate((most, dim), np.float32), np.empty((most, 3), np.int64)
+        rows, lines, faulty = parse_rows(text, matrix, spans)
+        return _Parsed(text, matrix[:rows], spans[:rows].tolist(), lines, faulty)
+
+    total = 0
+    for text, matrix, spans, lines, faulty in workers.map(parse, chain([start], blocks)):
+        spans = spans[: None if limit is None else limit - total]
+        words = [text[first:last].decode() for first, last, _ in spans]
+        for word, (*_, number) in zip(words, spans, strict=True):
+            if (" " in word or "\t" in word) and _SPARE_NUMBER.search(word):
+                raise InputError(f"{name}, line {line + number}: more than {dim} numbers")
+        yield words, matrix[: len(words)]
+        if faulty:
+            raise InputError(f"{name}, line {line + lines}: {_fault(text, lines, dim)}")
+        line, total = line + lines, total + len(words)
+    if total < promised:
+        raise InputError(f"{name} is cut: it has {total:,} of its header's {promised:,} vectors")
+
+
+def _text_header(start: bytes, name: str, format: str | None) -> re.Match[bytes] | None:
+    header = None if format == "glove" else _HEADER.match(start)
+    if header and format is None:
+        # "5 1" could also be the word 5 with one number; then it does not count the other lines.
+        rows = start[header.end() :].split(b"\n")
+        rows = [row for row in rows if row.strip()]
+        if (
+            rows
+            and len(rows[0].split()) == 2
+            and (len(rows), 1) != tuple(map(int, header.groups()))
+        ):
+            return header if len(start) >= 1 << 20 and int(header[2]) == 1 else None
+    if (format == "word2vec" and not header) or (header and not int(header[2])):
+        raise InputError(f"{name}, line 1: expected the number of words and of dimensions")
+    return header
+
+
+def _usual_width(start: bytes, name: str) -> int:
+    lines = [line for line in start.split(b"\n", _LINES_TO_JUDGE)[:_LINES_TO_JUDGE] if line.strip()]
+    if not lines:
+        raise InputError(f"{name} holds no vectors")
+    widths = Counter(filter(None, map(_trailing_numbers, lines)))
+    if not widths:
+        raise InputError(
+            f"{name}, line 1: expected a word and its numbers, with spaces between them "
+            "and a point for decimals"
+        )
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def _fault(text: bytes, number: int, dim: int) -> str:
+    fields = text.split(b"\n", number + 1)[number].split()[1:][-dim:]
+    for field in reversed(fields):
+        if not _NUMBER.fullmatch(field) or not abs(float(field)) <= _LARGEST:
+            return f"expected {dim} finite numbers, but found {field.decode()!r:.40}"
+    return f"expected {dim} numbers, but found {len(fields)}"
+
+
+def _read_binary(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[Batch]:
+    data = next(blocks)
+    if not (header := _HEADER.match(data)) or not int(header[2]):
+        raise InputError(f"{name}, line 1: expected the number of words and of dimensions")
+    promised, dim, at, total = int(header[1]), int(header[2]), header.end(), 0
+    while True:
+        labels: list[bytes] = []
+        rows: list[bytes] = []
+        while total + len(rows) < promised:
+            space = data.find(b" ", at)
+            if space < 0 or space + 1 + 4 * dim > len(data):
+                break
+            labels.append(data[at:space].lstrip(b"\n"))
+            at = space + 1 + 4 * dim
+            rows.append(data[space + 1 : at])
+        matrix = np.frombuffer(b"".join(rows), "<f4").reshape(-1, dim)
+        try:
+            words = [label.decode(encoding) for label in labels]
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"{name}: the word {error.object!r:.40} is not valid {encoding}; "
+                "set encoding to the file's own, such as latin-1"
+            ) from error
+        if not (finite := np.isfinite(matrix).all(axis=1)).all():
+            raise InputError(f"{name}: the vector of {words[finite.argmin()]!r:.40} is not finite")
+        yield words, matrix
+        total += len(rows)
+        if total == promised:
+            return
+        if not (block := next(blocks, b"")) or len(data) - at > _LONGEST_LINE:
+            raise InputError(
+                f"{name} is cut: it has {total:,} of its header's {promised:,} vectors"
+            )
+        data, at = data[at:] + block, 0
+
+
+def _stacked(parts: list[Floats], rows: int) -> Floats:
+    """One matrix. Each part is dropped once copied, so that memory does not double."""
+    matrix: Floats = allocate((rows, parts[0].shape[1]), np.float32)
+    while parts:
+        part = parts.pop()
+        matrix[rows - len(part) : rows] = part
+        rows -= len(part)
+    return matrix
+
+
+def _without_repeats(words: list[str], matrix: Floats, name: str) -> Batch:
+    if len(set(words)) == len(words):
+        return words, matrix
+    first_rows: dict[str, int] = {}
+    repeats = [word for row, word in enumerate(words) if first_rows.setdefault(word, row) != row]
+    others = f" and {len(repeats) - 1:,} more" if len(repeats) > 1 else ""
+    message = f"{name} repeats {repeats[0]!r}{others}; the first vector of a word is kept"
+    warnings.warn(message, FastGloveWarning, stacklevel=4)
+    return list(first_rows), matrix[list(first_rows.values())]

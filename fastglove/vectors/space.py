@@ -1,0 +1,202 @@
+"""Similarity queries over a matrix with a row for each word, dense or sparse."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._runtime.checks import one_of, whole_number
+from fastglove._runtime.errors import InputError
+from fastglove._runtime.threads import spans
+from fastglove.settings import ANALOGY_METHODS, TextSettings
+from fastglove.text.vocabulary import WordIndex
+
+Floats = NDArray[np.float32]
+Term = str | NDArray[Any]  # a word or a vector
+Terms = Term | Iterable[Term]
+Neighbours = list[tuple[str, float]]
+
+_QUERIES_AT_ONCE = 1024
+_SCORES_AT_ONCE = 1 << 20
+_TINY = np.float32(1e-30)
+
+
+class WordSpace(WordIndex):
+    def __init__(self, words: Iterable[str], matrix: Any, text: TextSettings | None) -> None:
+        super().__init__(words, text)
+        self.matrix = matrix
+        if matrix.ndim != 2 or matrix.shape[0] != len(self.words) or not matrix.shape[1]:
+            raise InputError(
+                f"{len(self.words):,} words need a matrix with a row each, "
+                f"not one of the shape {matrix.shape}"
+            )
+
+    @property
+    def dim(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def __getitem__(self, word: str | Iterable[str]) -> Floats:
+        """A word's vector, or a matrix for a list of words."""
+        if isinstance(word, str) or not isinstance(word, Iterable):
+            vector: Floats = self._rows([self.index(word)])[0]
+            return vector
+        return self._rows([self.index(each) for each in word])
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self):,} words, {self.dim:,} dimensions>"
+
+    def similarity(self, first: Term, second: Term) -> float:
+        """The cosine of two words or vectors."""
+        a, b = self._units([self._resolve(first), self._resolve(second)])
+        return float(a @ b)
+
+    def most_similar(
+        self,
+        positive: Terms = (),
+        negative: Terms = (),
+        topn: int = 10,
+        *,
+        method: str = "add",
+        restrict: int | None = None,
+    ) -> Neighbours:
+        """The `topn` words most like `positive` and least like `negative`, those words aside.
+
+        `method` is "add" (3CosAdd) or "mul" (3CosMul). `restrict` searches only the first words.
+        """
+        return self.most_similar_batch(
+            [positive], [negative], topn, method=method, restrict=restrict
+        )[0]
+
+    def analogy(
+        self, a: Term, b: Term, c: Term, topn: int = 10, *, method: str = "add"
+    ) -> Neighbours:
+        """`a` is to `b` as `c` is to what? The best answers first."""
+        return self.most_similar([b, c], [a], topn, method=method)
+
+    def most_similar_batch(
+        self,
+        positives: Iterable[Terms],
+        negatives: Iterable[Terms] | None = None,
+        topn: int = 10,
+        *,
+        method: str = "add",
+        restrict: int | None = None,
+    ) -> list[Neighbours]:
+        """`most_similar` for many queries, in a few matrix products."""
+        one_of("method", method, ANALOGY_METHODS)
+        candidates = len(self) if restrict is None else whole_number("restrict", restrict)
+        candidates = min(candidates, len(self))
+        topn = min(whole_number("topn", topn, 0), candidates)
+        positives = [positives] if isinstance(positives, str) else list(positives)
+        negatives = [()] * len(positives) if negatives is None else list(negatives)
+        if len(negatives) != len(positives):
+            raise InputError(f"{len(positives)} positives, but {len(negatives)} negatives")
+        found: list[Neighbours] = []
+        for at in spans(len(positives), _QUERIES_AT_ONCE):
+            found += self._search(positives[at], negatives[at], topn, method, candidates)
+        return found
+
+    def _search(
+        self,
+        positives: Sequence[Terms],
+        negatives: Sequence[Terms],
+        topn: int,
+        method: str,
+        candidates: int,
+    ) -> list[Neighbours]:
+        terms, uses = self._tabulate(positives, negatives)
+        units, signs = self._units(terms), uses[0] - uses[1]
+        lengths = np.sqrt(np.maximum(((signs @ (units @ units.T)) * signs).sum(axis=1), _TINY))
+        mixes = signs / lengths[:, None]
+        # One vector a query, unless the batch has so few terms that comparing those is cheaper.
+        collapse = method == "add" and (len(terms) >= self.dim or len(terms) >= len(mixes))
+        probes = mixes @ units if collapse else units
+        queries, term_numbers = np.nonzero(uses.sum(axis=0))
+        own_rows = np.array([t if isinstance(t, int) else -1 for t in terms])[term_numbers]
+
+        best_rows, best_scores = [], []
+        for at in spans(candidates if topn else 0, max(_SCORES_AT_ONCE // len(mixes), 8 * topn)):
+            scores = self._products(probes, at)
+            scores *= 1 / np.maximum(self._norms[at], _TINY)
+            if method == "mul":
+                logs = np.log(np.maximum((1 + scores) / 2, _TINY))
+                scores = np.exp(uses[0] @ logs) / (np.exp(uses[1] @ logs) + np.float32(1e-6))
+            elif not collapse:
+                scores = mixes @ scores
+            here = (own_rows >= at.start) & (own_rows < at.stop)
+            scores[queries[here], own_rows[here] - at.start] = -np.inf
+            best = _largest(scores, topn)
+            best_rows.append(best + at.start)
+            best_scores.append(np.take_along_axis(scores, best, axis=1))
+        if not best_rows:
+            return [[] for _ in positives]
+        rows, scores = np.hstack(best_rows), np.hstack(best_scores)
+        order = np.lexsort((rows, -scores))[:, :topn]
+        rows, scores = (np.take_along_axis(a, order, axis=1).tolist() for a in (rows, scores))
+        return [
+            [(self.words[r], s) for r, s in zip(*query, strict=True) if s > -np.inf]
+            for query in zip(rows, scores, strict=True)
+        ]
+
+    def _tabulate(
+        self, positives: Sequence[Terms], negatives: Sequence[Terms]
+    ) -> tuple[list[int | Floats], Floats]:
+        """The distinct terms, and their uses by sign, query and term."""
+        terms: dict[object, tuple[int, int | Floats]] = {}
+        used: list[tuple[int, int, int]] = []
+        for query, groups in enumerate(zip(positives, negatives, strict=True)):
+            before = len(used)
+            for sign, group in enumerate(groups):
+                for term in map(self._resolve, _listed(group)):
+                    key = term if isinstance(term, int) else object()
+                    used.append((sign, query, terms.setdefault(key, (len(terms), term))[0]))
+            if len(used) == before:
+                raise InputError("a query needs at least one word")
+        uses = np.zeros((2, len(positives), len(terms)), np.float32)
+        np.add.at(uses, tuple(np.array(used).T), 1)
+        return [term for _, term in terms.values()], uses
+
+    def _resolve(self, term: Term) -> int | Floats:
+        if not isinstance(term, np.ndarray):
+            return self.index(term)
+        if term.shape != (self.dim,) or not np.isfinite(term).all():
+            raise InputError(f"a query vector must have {self.dim} finite numbers")
+        return term.astype(np.float32)
+
+    def _units(self, terms: Sequence[int | Floats]) -> Floats:
+        rows = iter(self._rows([term for term in terms if isinstance(term, int)]))
+        vectors = self._centred(np.stack([next(rows) if isinstance(t, int) else t for t in terms]))
+        units: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), _TINY)
+        return units
+
+    def _centred(self, vectors: Floats) -> Floats:
+        return vectors
+
+    def _rows(self, rows: list[int]) -> Floats:
+        raise NotImplementedError
+
+    @cached_property
+    def _norms(self) -> Floats:
+        raise NotImplementedError
+
+    def _products(self, probes: Floats, at: slice) -> Floats:
+        """Each probe's dot product with each of the rows `at`."""
+        raise NotImplementedError
+
+
+def _listed(group: Terms | None) -> Iterable[Term]:
+    is_vector = isinstance(group, np.ndarray) and group.ndim == 1 and group.dtype.kind in "fiu"
+    if isinstance(group, str) or (is_vector and isinstance(group, np.ndarray)):
+        return [group]
+    return () if group is None else group
+
+
+def _largest(scores: Floats, count: int) -> NDArray[np.intp]:
+    """The columns of each row's `count` largest scores, in any order."""
+    if count == 1:
+        columns: NDArray[np.intp] = scores.argmax(axis=1, keepdims=True)
+        return columns
+    count = min(count, scores.shape[1])
+    return np.argpartition(scores, -count, axis=1)[:, -count:].copy()

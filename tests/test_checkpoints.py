@@ -1,0 +1,90 @@
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastglove
+from fastglove import DivergenceError, SettingError, Trainer
+from fastglove.models.training import Training
+
+from .helpers import COMMAND, assert_same_bits, run, write_corpus
+
+TRAINER = Trainer(dim=10, epochs=4)
+
+
+def stop_after_two(epoch):
+    if epoch.number == 2:
+        epoch.stop()
+
+
+@pytest.mark.parametrize("kind", [{}, {"optimizer": "stanford"}, {"objective": "skipgram"}])
+def test_resuming_gives_the_bits_of_an_unbroken_run(corpus, kind):
+    trainer, stages = TRAINER.clone(**kind), set()
+    assert len(trainer.fit(corpus, checkpoint="run", on_epoch=stop_after_two).history) == 2
+    resumer = trainer.clone(threads=3, memory="3MB")
+    resumed = resumer.fit(
+        corpus, checkpoint="run", progress=lambda report: stages.add(report.stage)
+    )
+    assert stages == {"training"}
+    assert_same_bits(resumed, trainer.fit(corpus))
+    assert_same_bits(resumed, trainer.fit(corpus, checkpoint="run"))
+
+
+def test_counts_and_lists_resume_too(documents, counts):
+    for name, source in (("list", documents), ("counts", counts)):
+        TRAINER.fit(source, checkpoint=name, on_epoch=stop_after_two)
+        assert_same_bits(TRAINER.fit(source, checkpoint=name), TRAINER.fit(counts))
+    with pytest.raises(SettingError, match="the documents before"):
+        TRAINER.fit(documents[1:], checkpoint="list")
+
+
+def test_a_stream_resumes_from_the_checkpoint_alone(documents):
+    TRAINER.fit(iter(documents), checkpoint="run", on_epoch=stop_after_two)
+    with pytest.raises(SettingError, match="checkpoint alone"):
+        TRAINER.fit(iter(documents), checkpoint="run")
+    assert_same_bits(TRAINER.fit("run"), TRAINER.fit(documents))
+    assert_same_bits(TRAINER.fit(None, checkpoint="run"), TRAINER.fit(documents))
+
+
+def test_a_checkpoint_of_something_else_says_what_differs(documents):
+    path = write_corpus("text.txt", documents)
+    TRAINER.fit(path, checkpoint="run", on_epoch=stop_after_two)
+    for change, cause in (({"dim": 11}, "dim 10, not 11"), ({"window": 2}, "window 10, not 2")):
+        with pytest.raises(SettingError, match=cause):
+            TRAINER.clone(**change).fit(path, checkpoint="run")
+    with pytest.raises(SettingError, match="lowercase False, not True"):
+        TRAINER.fit(fastglove.Corpus(path, lowercase=True), checkpoint="run")
+    os.utime(path, (0, 0))
+    TRAINER.fit(path, checkpoint="run")
+    path.write_text(path.read_text().replace("t1", "t2"))
+    with pytest.raises(SettingError, match=r"text\.txt before it changed"):
+        TRAINER.fit(path, checkpoint="run")
+
+
+@pytest.mark.parametrize("damage", [np.nan, 30])
+def test_divergence_keeps_the_last_good_checkpoint(counts, monkeypatch, damage):
+    def run_epoch(self, advance, real=Training.run_epoch):
+        if len(self.history) == 2:
+            self.parameters.vectors[0][:, :10] *= damage
+        return real(self, advance)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Training, "run_epoch", run_epoch)
+        with pytest.raises(DivergenceError):
+            TRAINER.fit(counts, checkpoint="run")
+    assert_same_bits(TRAINER.fit(counts, checkpoint="run"), TRAINER.fit(counts))
+
+
+def test_kill_at_any_moment_and_run_the_same_command(corpus):
+    command = ["train", corpus, "-o", "model", "--dim", 10, "--epochs", 40, "--checkpoint", "run"]
+    for delay in (0, 0.01, 0.02, 0.04, 0.06, 0.09):
+        with subprocess.Popen([*COMMAND, *map(str, command)], stderr=subprocess.PIPE) as process:
+            process.stderr.readline()
+            time.sleep(delay)
+            process.kill()
+    run(*command)
+    assert_same_bits(fastglove.load("model"), Trainer(dim=10, epochs=40).fit(corpus))
+    assert len(list(Path("run").iterdir())) == 3  # the manifest, the counts and one generation

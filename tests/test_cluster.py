@@ -1,0 +1,82 @@
+import gzip
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from distributed import Client, LocalCluster
+
+import fastglove
+from fastglove import Corpus, InputError
+from fastglove.cluster import counting, shards
+from fastglove.cluster.scratch import job_folder
+
+from .helpers import assert_same_bits, assert_same_counts, run
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.mark.parametrize("options", [{}, {"subsample": 1e-3, "symmetric": False, "max_vocab": 400}])
+def test_a_cluster_gives_exactly_the_counts_of_one_process(client, corpus, options, monkeypatch):
+    monkeypatch.setattr(shards, "_LARGEST_SHARD", 200_000)
+    monkeypatch.setattr(counting, "FAN_IN", 2)
+    Path("more.gz").write_bytes(gzip.compress(corpus.read_bytes()[:50_000].upper()))
+    text = Corpus([corpus, "more.gz"], lowercase=True, stop_words=["common3"])
+    assert len(shards.split(text, 2)) > 2
+    found = fastglove.count(text, client=client, workdir=".", **options)
+    assert_same_counts(found, fastglove.count(text, **options))
+    assert os.listdir() == ["more.gz"]
+
+
+def test_a_supplied_vocabulary(client, corpus, counts):
+    words = ["absent", *counts.words[::-3]]
+    found = fastglove.count(corpus, client=client, vocabulary=words)
+    assert_same_counts(found, fastglove.count(corpus, vocabulary=words))
+
+
+def test_a_worker_killed_halfway(client, corpus, counts, tmp_path):
+    marker, seen = tmp_path / "killed", tmp_path / "seen"
+
+    def tokenize(line):
+        if line == "trap":  # met once while words are counted, and again while pairs are
+            if seen.exists() and not marker.exists():
+                marker.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            seen.touch()
+        return line.split()
+
+    Path("text.txt").write_text(corpus.read_text() + "trap\n")
+    found = fastglove.count(Corpus("text.txt", tokenizer=tokenize), client=client)
+    assert marker.exists()
+    assert_same_counts(found, counts)
+
+
+def test_a_missing_or_unreadable_shard_is_named(client, corpus):
+    Path("bad.gz").write_bytes(gzip.compress(b"a b c" * 100)[:-9])
+    for name in ("bad.gz", "absent.txt"):
+        with pytest.raises(InputError, match=name):
+            fastglove.count(Corpus([corpus, name]), client=client, workdir=".")
+    with pytest.raises(InputError, match="files"):
+        fastglove.count([["a", "b"]], client=client)
+    assert os.listdir() == ["bad.gz"]
+
+
+def test_training_through_a_scheduler(client, corpus, model):
+    address = client.scheduler.address
+    run("train", corpus, "-o", "model", "--dim", 20, "--epochs", 8, "--scheduler", address)
+    assert_same_bits(fastglove.load("model"), model)
+
+
+def test_a_killed_jobs_folder_is_reclaimed_and_a_live_ones_is_not(tmp_path):
+    with job_folder(tmp_path) as live:
+        stale = live.with_name(live.name[:-8] + "12345678")
+        stale.mkdir()
+        (stale / "lock").touch()
+        with job_folder(tmp_path):
+            assert live.exists()
+            assert not stale.exists()

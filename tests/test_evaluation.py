@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import pytest
+from gensim.test.utils import datapath
+
+import fastglove
+from fastglove import InputError, Vectors
+
+VECTORS = Vectors(
+    ["man", "woman", "king", "queen", "Paris"],
+    [[1, 0, 0.1], [1, 1, 0], [1, 0, 2], [1, 1, 2], [-1, 0.2, 0]],
+)
+PAIRS = [
+    ("king", "queen", "9.5"),
+    ("Man", "woman", "8"),
+    ("man", "paris", "1.25"),
+    ("x", "man", "3"),
+]
+
+
+def evaluated(text, **options):
+    Path("set.txt").write_bytes(text.encode())
+    return fastglove.evaluate(VECTORS, "set.txt", **options)
+
+
+@pytest.mark.parametrize(
+    ("heading", "line"),
+    [
+        ("", "{}\t{}\t{}\n"),
+        ("", "{}  {} {}\r"),
+        ("\ufeffWord 1,Word 2,Human (mean)\r\n", "{},{},{}\r\n"),
+        ("# A comment, with commas, 1\n# Word 1\tWord 2\tHuman\n", "{}\t{}\t{}\n\n"),
+        ("word1\tword2\tPOS\tSimLex999\tconc\n", "{}\t{}\tN\t{}\t2.5\n"),
+        ("Ratings;;\n;;\nid;a;b;score\n", '7;"{}";"{}";{};\n'),
+    ],
+)
+def test_pair_files_as_they_circulate(heading, line):
+    rows = [(a, b, score.replace(".", ",") if ";" in line else score) for a, b, score in PAIRS]
+    result = evaluated(heading + "".join(line.format(*row) for row in rows))
+    assert (result.metric, result.known, result.total, result.coverage) == ("spearman", 3, 4, 0.75)
+    assert result.score == pytest.approx(1)
+
+
+def test_analogies_come_with_sections_and_coverage():
+    text = ": royal\nMan Woman King Queen\nman woman king paris\n: other\na b c d\n"
+    result = evaluated(text)
+    assert (result.metric, result.score, result.known, result.total) == ("accuracy", 0.5, 2, 3)
+    assert [(s.name, s.score) for s in result.sections] == [("royal", 0.5), ("other", None)]
+    assert evaluated(text, restrict=4).score == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a b 1\nc d 2\ne f\n", "line 3"),
+        (": s\na b c d\na b c\na b c d\n", "line 3"),
+        ("just some words in a file\n", "neither"),
+        ("", "neither"),
+    ],
+)
+def test_a_faulty_file_is_named(text, message):
+    with pytest.raises(InputError, match=f"set.txt.*{message}"):
+        evaluated(text)
+
+
+def test_scores_agree_with_gensim(english):
+    vectors = fastglove.svd(fastglove.count(english, max_vocab=2000), dim=30)
+    keyed, pairs = vectors.to_gensim(), datapath("simlex999.txt")
+    _, spearman, unknown_percent = keyed.evaluate_word_pairs(pairs)
+    ours = fastglove.evaluate(vectors, pairs)
+    assert (ours.score, ours.coverage) == pytest.approx(
+        (spearman[0], 1 - unknown_percent / 100), abs=1e-3
+    )
+    accuracy, _ = keyed.evaluate_word_analogies(datapath("questions-words.txt"))
+    assert fastglove.evaluate(vectors, datapath("questions-words.txt")).score == pytest.approx(
+        accuracy
+    )
