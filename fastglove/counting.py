@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
+from fastglove._native.heap import trim
 from fastglove._native.tokens import TokenTable
 from fastglove._runtime.errors import InputError, SettingError
 from fastglove._runtime.machine import Memory, Resources, StrPath
@@ -164,11 +165,13 @@ def count_here(
     else:
         selection = select_given(text, corpus.settings, supplied.words)
     text.table = TokenTable()
+    trim()
     vocabulary = selection.vocabulary
     keep_free = approve(vocabulary, text.tokens)
     chances = keep_chances(vocabulary, supplied, settings.subsample)
     stripes = count_pairs(
         text, selection, settings, chances, resources, progress, keep_free=keep_free
     )
+    trim()
     store = RecordStore(Geometry.for_words(len(vocabulary)), settings.symmetric, stripes)
     return Cooccurrences(vocabulary, store, settings)

@@ -28,8 +28,9 @@ from fastglove.vectors.vectors import Vectors
 if TYPE_CHECKING:
     from distributed import Client
 
-_TABLES_A_WORD = 80  # bytes: its place, its masses, and their copies in flight
-_SLACK = 3 << 20
+_TABLES_A_WORD = 64  # bytes: its place, its masses and its biases
+_SURVEY_A_WORD = 16  # bytes for each thread
+_SLACK = 6 << 20  # one thread's buffers, and NumPy's temporary arrays
 
 
 def load_start(init: Model | Vectors | StrPath) -> Start:
@@ -114,23 +115,21 @@ class Fit:
         """The memory that training needs beside the counts and their words; too much is refused."""
         dim = self.settings.dim
         side = words * dim * 4
-        # The model is copied out one side at a time; a callback may hold a whole copy, and its sum.
-        copies = side * (1 if self.on_epoch is None else 4)
+        copies = 0 if self.on_epoch is None else 3 * side  # `epoch.model`, and its sum
         if self.start is not None:
             copies += (len(self.start.words) + words) * (4 * 4 * dim + BYTES_A_WORD)
         size = Parameters.size(words, dim, self.settings.optimizer == "stanford") + copies
-        size += words * _TABLES_A_WORD + min(_SLACK * self.resources.threads, 2 * side) + (1 << 18)
+        size += words * _TABLES_A_WORD + min(_SLACK, 3 * side)
         what = f"training {words:,} words in {dim} dimensions"
         self.resources.require(size + words * BYTES_A_WORD, what, "lower dim or max_vocab")
-        return size
+        return size + self.resources.memory // 12  # where there is room, a margin for the heap
 
     def _train(self, counts: Cooccurrences, checkpoint: Checkpoint | None, is_ours: bool) -> Model:
         words, store = len(counts.words), counts.store
         taken = self._reserve(words) + words * BYTES_A_WORD + (store.memory if is_ours else 0)
         left = self.resources.without(taken)
-        # Read buffers may borrow the room of the final copy, which is made after they are gone.
-        each = thread_memory(store)
-        threads = left.threads_within(left.memory + words * self.settings.dim * 4, each)
+        each = thread_memory(store) + words * _SURVEY_A_WORD
+        threads = left.threads_within(left.memory + each, each)
         threads = min(threads, store.geometry.blocks)
         store = store.cached(replace(left, threads=threads).without(threads * each))
         counts = Cooccurrences(counts.vocabulary, store, counts.settings)
@@ -143,7 +142,8 @@ class Fit:
             return training.model(last=True)
 
     def _run_epochs(self, training: Training, checkpoint: Checkpoint | None) -> None:
-        size, history = training.records_an_epoch, training.history
+        # One more for the end of the epoch, so that the last report has the last loss.
+        size, history = training.records_an_epoch + 1, training.history
         meter = Meter(
             self.progress, "training", size * training.epochs, "cells", size * len(history)
         )
@@ -152,7 +152,7 @@ class Fit:
             if checkpoint is not None:
                 training.check_parameters()
                 checkpoint.save(training)
-            meter.advance(0, loss)
+            meter.advance(1, loss)
             if self.on_epoch is not None:
                 epoch = Epoch(training)
                 self.on_epoch(epoch)

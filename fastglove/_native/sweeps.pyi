@@ -58,7 +58,3 @@ class Sweep:
         starts: NDArray[np.int64],
         records: NDArray[np.uint64],
     ) -> None: ...
-
-def draw_uniform(
-    values: NDArray[np.float32], dim: int, words: NDArray[np.int32], spread: float, seed: int
-) -> None: ...

@@ -280,17 +280,3 @@ cdef class Sweep:
                     space.loss += self.update(&self.rule, &mixed, rows, columns, upcoming)
         mixed.count = filled
         space.loss += self.update(&self.rule, &mixed, rows, columns, upcoming)
-
-
-def draw_uniform(float[:, :, ::1] values, Py_ssize_t dim, const int32_t[:, ::1] words,
-                 float spread, uint64_t seed):
-    """Fill each word's first `dim` values from [-spread, spread], by its id and the seed alone."""
-    cdef Py_ssize_t block, local, at
-    cdef uint64_t state
-    with nogil:
-        for block in range(words.shape[0]):
-            for local in range(words.shape[1]):
-                if words[block, local] >= 0:
-                    state = mix(mix(seed) + words[block, local])
-                    for at in range(dim):
-                        values[block, local, at] = spread * (2 * unit_interval(mix(state + at)) - 1)

@@ -55,7 +55,7 @@ cdef class ColumnCounter:
         """Go on from `column` of a stripe, appending records and their tiles after `filled`.
 
         Column c is `words[c]`, found at `positions[starts[c]:starts[c + 1]]`. Returns True when
-        `records` must be emptied before the next call; it must hold two records a word.
+        `records` must be emptied before the next call.
         """
         cdef Py_ssize_t _step, first, count
         cdef Py_ssize_t at_once = max(1, NEIGHBOURS_AT_ONCE // (2 * self.windows.window))
@@ -76,10 +76,10 @@ cdef class ColumnCounter:
                 ))
                 self.done += count
                 if first + count == starts[self.column + 1]:
-                    full = self.filled + 2 * self.touched_count > records.shape[0]
+                    self.emit(<Record *>&records[0], &tiles[0], records.shape[0])
+                    full = self.touched_count > 0
                     if full:
                         break
-                    self.emit(<Record *>&records[0], &tiles[0])
                     self.column += 1
                     self.done = 0
         return full
@@ -100,12 +100,14 @@ cdef class ColumnCounter:
             touched_count += before == 0
         self.touched_count = touched_count
 
-    cdef void emit(self, Record *records, uint16_t *tiles) noexcept nogil:
-        cdef Py_ssize_t at, filled = self.filled
+    cdef void emit(self, Record *records, uint16_t *tiles, Py_ssize_t capacity) noexcept nogil:
+        """Move as many of the column's sums to `records` as fit."""
+        cdef Py_ssize_t at = self.touched_count, filled = self.filled
         cdef uint64_t total
         cdef uint32_t place, column = self.column
         cdef int32_t word
-        for at in range(self.touched_count):
+        while at > 0 and filled + 2 <= capacity:
+            at -= 1
             word = self.touched[at]
             total, place = self.sums[word], self.places[word]
             self.sums[word] = 0
@@ -116,4 +118,4 @@ cdef class ColumnCounter:
                 records[filled] = Record(place << 16 | column, upper_part(total))
                 tiles[filled] = place >> 16
                 filled += 1
-        self.filled, self.touched_count = filled, 0
+        self.filled, self.touched_count = filled, at

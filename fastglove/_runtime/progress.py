@@ -34,6 +34,8 @@ class Meter:
 
     def advance(self, amount: int, loss: float | None = None) -> None:
         stage, done, total, unit, last_loss = self._state
+        if total is not None and done + amount > total:  # the total was an estimate
+            total = done + amount + 1
         self._state = Progress(
             stage, done + amount, total, unit, last_loss if loss is None else loss
         )

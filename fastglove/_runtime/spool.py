@@ -1,5 +1,6 @@
 """Arrays that are written once and read many times: in memory while they fit, then on disk."""
 
+import _thread
 import os
 import tempfile
 import threading
@@ -23,7 +24,15 @@ class OpenFile:
     def __init__(self, file: BinaryIO, name: str) -> None:
         self.descriptor = file.fileno()
         self.name = name
-        weakref.finalize(self, file.close)
+        weakref.finalize(self, _close, file).atexit = False
+
+
+def _close(file: BinaryIO) -> None:
+    # Freeing gigabytes of scratch takes the system seconds, which nobody need wait for.
+    if os.fstat(file.fileno()).st_size > _LARGEST_SLAB:
+        _thread.start_new_thread(file.close, ())
+    else:
+        file.close()
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,16 @@ local ids is both shuffled and ready to merge.
 """
 
 import math
-import os
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-_BLOCK_SIZE = int(os.environ.get("X_BS", 1024))  # a block's vectors fit the second-level cache
-_SMALLEST_BLOCK = int(
-    os.environ.get("X_SB", 256)
-)  # small vocabularies trade some speed a thread for more threads
+_BLOCK_SIZE = 1024  # a block's vectors fit the second-level cache
+_SMALLEST_BLOCK = 256  # a small vocabulary trades some speed a thread for more threads
 _ENOUGH_BLOCKS = 64
-_MOST_BLOCKS = int(os.environ.get("X_MB", 512))  # beyond this, tiles grow too sparse to reuse a row
+_MOST_BLOCKS = 512  # more gain nothing, and the index grows with their square
 _GOLDEN_FRACTION = 0.6180339887498949
 
 

@@ -6,6 +6,7 @@ Symmetric counts keep only the cells whose row is at least as frequent as their 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -83,7 +84,11 @@ class RecordStore:
     stripes: Stripes
 
     def __len__(self) -> int:
-        return sum(segment.size for stripe in self.stripes for segment in stripe)
+        return sum(self.stripe_sizes)
+
+    @cached_property
+    def stripe_sizes(self) -> list[int]:
+        return [sum(segment.size for segment in stripe) for stripe in self.stripes]
 
     @property
     def memory(self) -> int:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from fastglove._native.heap import trim
 from fastglove._native.records import group_by
 from fastglove._native.windows import ColumnCounter
 from fastglove._runtime.buffers import allocate
@@ -32,7 +33,7 @@ from fastglove.settings import CountSettings
 from fastglove.text.scanning import ScannedText
 from fastglove.text.selection import BYTES_A_WORD, Selection
 
-_THREADS_SHARE = 0.15
+_THREADS_SHARE = 0.2
 _BYTES_A_RECORD = 18  # as found, its tile, and grouped
 _MOST_RECORDS = 1 << 23
 _SMALLEST_CHUNK = 1 << 12
@@ -54,7 +55,7 @@ class Plan:
     def make(cls, geometry: Geometry, tokens: int, resources: Resources) -> "Plan":
         words = geometry.words
         fixed = 16 * words + (1 << 17)  # a thread's sums, its cursors in the index, its kernel
-        least = fixed + 4 * words * _BYTES_A_RECORD
+        least = fixed + 2 * max(words // 2, 1024) * _BYTES_A_RECORD
         indexes = geometry.blocks * (8 * geometry.blocks + 600) * 2 * FAN_IN
         resources.require(
             int(1.2 * (least + indexes)) + 4 * _SMALLEST_CHUNK * BYTES_A_TOKEN,
@@ -151,6 +152,7 @@ def count_pairs(
             spills.add(list(count(None, spills.spool)))
         del chunk, count, counters
     meter.finish()
+    trim()
     return combine_stripes(spills.runs(), geometry, sums, resources, allowance, progress)
 
 

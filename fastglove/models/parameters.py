@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastglove._native.sweeps import Side, draw_uniform
+from fastglove._native.rows import draw_uniform, gather_in_place
+from fastglove._native.sweeps import Side
 from fastglove._runtime.buffers import allocate
 from fastglove._runtime.simd import choose_simd
 from fastglove._runtime.threads import Workers, spans
@@ -46,20 +47,17 @@ class Parameters:
 
     def draw(self, seeds: tuple[int, int], spread: float, workers: Workers) -> None:
         """Random vectors; with equal seeds, the two sides start equal."""
-        words = self.geometry.word_at
+        words = self.geometry.word_at.ravel()
 
-        def fill(task: tuple[int, slice]) -> None:
-            side, blocks = task
-            vectors = self.vectors[side].reshape(*words.shape, -1)
-            draw_uniform(vectors[blocks], self.dim, words[blocks], spread, seeds[side])
+        def fill(at: slice) -> None:
+            for vectors, seed in zip(self.vectors, seeds, strict=True):
+                draw_uniform(vectors[at], self.dim, words[at], spread, seed)
 
-        step = max(1, 4 * _BYTES_AT_ONCE * len(words) // self.vectors[WORD].nbytes)
-        workers.run(fill, [(side, at) for at in spans(len(words), step) for side in (0, 1)])
+        workers.run(fill, steps(len(words), self.dim))
 
     def draw_biases(self, seed: int, spread: float) -> None:
-        words = self.geometry.word_at
         for side, scalars in enumerate(self.scalars):
-            draw_uniform(scalars.reshape(*words.shape, -1), 1, words, spread, seed + 1 + side)
+            draw_uniform(scalars, 1, self.geometry.word_at.ravel(), spread, seed + 1 + side)
 
     def fill(self, side: int, vectors: Floats, biases: Floats, rows: NDArray[Any]) -> None:
         """Give each word the vector and the bias in its entry of `rows`."""
@@ -88,9 +86,13 @@ class Parameters:
         workers.run(lambda at: np.copyto(copy[at], array[slots[at]]), steps(len(slots), self.dim))
         return copy
 
-    def release(self, side: int) -> None:
-        """Give a side's vectors back to the system, once they have been copied out."""
+    def give_up_vectors(self, side: int) -> Floats:
+        """A side's vectors in the order of the words, in the memory where they were trained."""
+        geometry, rows = self.geometry, self.vectors[side]
+        empty_slots = np.flatnonzero(geometry.word_at < 0).astype(np.uint32)
+        gather_in_place(rows, np.concatenate([geometry.slots, empty_slots]), self.dim)
         self.vectors[side] = self.squares[side] = np.empty((0, 0), np.float32)
+        return rows.reshape(-1)[: geometry.words * self.dim].reshape(-1, self.dim)
 
     def assign(
         self,

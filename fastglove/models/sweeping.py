@@ -42,7 +42,6 @@ class Sweeper:
         self, store: RecordStore, parameters: Parameters, seed: int, workers: Workers
     ) -> None:
         self._store, self._parameters, self._seed, self._workers = store, parameters, seed, workers
-        self._sizes = [sum(segment.size for segment in stripe) for stripe in store.stripes]
         self._buffers = PerThread(lambda: (Workspace(store.geometry.block_size), Buffer(np.uint64)))
         # One stored triangle stands for both: a second sweep swaps words and contexts.
         self.directions = (False, True) if store.symmetric else (False,)
@@ -95,7 +94,7 @@ class Sweeper:
 
         try:
             for turn, _ in enumerate(self._workers.map(train, range(len(order)), ahead=4)):
-                advance(self._sizes[order[turn]])
+                advance(store.stripe_sizes[order[turn]])
         finally:
             sweep.cancel()
         return sweep.loss()

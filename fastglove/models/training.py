@@ -131,14 +131,13 @@ class Training:
         return DivergenceError(f"training diverged: {how}; use a learning_rate below {rate:g}")
 
     def model(self, last: bool = False) -> Model:
-        """A copy of the current state. The `last` one frees the parameters as it goes."""
+        """A copy of the current state. The `last` one is no copy, and ends the training."""
         parameters, workers, settings = self.parameters, self._workers, self.settings
-        vectors, biases = [], []
-        for side in (WORD, CONTEXT):
-            vectors.append(parameters.by_word(parameters.vectors[side][:, : settings.dim], workers))
-            biases.append(parameters.by_word(parameters.scalars[side][:, BIAS], workers))
-            if last:
-                parameters.release(side)
+        if last:
+            vectors = list(workers.map(parameters.give_up_vectors, (WORD, CONTEXT)))
+        else:
+            vectors = [parameters.by_word(v[:, : settings.dim], workers) for v in parameters.vectors]
+        biases = [parameters.by_word(scalars[:, BIAS], workers) for scalars in parameters.scalars]
         arrays = vectors[WORD], vectors[CONTEXT], biases[WORD], biases[CONTEXT]
         counts = self._counts
         model = Model(counts.vocabulary, *arrays, self.history[:], settings, counts.settings)

@@ -98,7 +98,7 @@ class Corpus:
         """The bytes of text to come, if that is known beforehand."""
         files = self.files()
         if files and all(is_regular_file(file) and not is_compressed(file) for file in files):
-            return sum(map(os.path.getsize, files))
+            return sum(os.path.getsize(file) + 1 for file in files)
         return None
 
     def fingerprint(self) -> list[list[Any]] | None:

@@ -12,7 +12,7 @@ from fastglove.settings import MAX_WORDS, TextSettings
 from fastglove.text.scanning import ScannedText
 from fastglove.text.vocabulary import Vocabulary, rank
 
-BYTES_A_WORD = 160  # a str, its places in lists and sets, and its counts
+BYTES_A_WORD = 140  # a str, its places in lists and sets, and its counts
 _TOKENS_AT_ONCE = 1 << 14
 
 
