@@ -167,10 +167,10 @@ def count_here(
     text.table = TokenTable()
     trim()
     vocabulary = selection.vocabulary
-    keep_free = approve(vocabulary, text.tokens)
+    keep_free = approve(vocabulary, text.ids.tokens)
     chances = keep_chances(vocabulary, supplied, settings.subsample)
     stripes = count_pairs(
-        text, selection, settings, chances, resources, progress, keep_free=keep_free
+        text.ids, selection, settings, chances, resources, progress, keep_free=keep_free
     )
     trim()
     store = RecordStore(Geometry.for_words(len(vocabulary)), settings.symmetric, stripes)

@@ -99,7 +99,13 @@ class Fit:
         return counts
 
     def _identity(self) -> dict[str, Any]:
-        return {**asdict(self.settings), "init": self.start and [self.start.checksum()]}
+        """The settings that shape this run."""
+        identity = {**asdict(self.settings), "init": self.start and [self.start.checksum()]}
+        if self.start is None:
+            del identity["hold"]
+        if self.settings.objective == "glove":
+            del identity["negatives"]
+        return identity
 
     def _resumes(self, checkpoint: Checkpoint, source: Any, reading: Mapping[str, Any]) -> bool:
         """Whether the checkpoint already has these counts; if not, it is begun."""
@@ -135,7 +141,8 @@ class Fit:
         counts = Cooccurrences(counts.vocabulary, store, counts.settings)
 
         with Workers(threads, inline=False) as workers:
-            training = Training(counts, self.settings, workers, self.start)
+            chosen = {} if checkpoint is None else checkpoint.chosen_defaults()
+            training = Training(counts, replace(self.settings, **chosen), workers, self.start)
             if checkpoint is not None:
                 checkpoint.restore(training)
             self._run_epochs(training, checkpoint)

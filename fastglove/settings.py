@@ -40,7 +40,7 @@ MIN_COUNT = Default(5)
 X_MAX = 10
 ALPHA = 0.75
 NEGATIVES = 5
-HOLD = 0.9
+HOLD = 0.5
 SEED = 0
 
 # What an objective or a transform counts with, unless told otherwise.

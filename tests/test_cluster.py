@@ -39,21 +39,26 @@ def test_a_supplied_vocabulary(client, corpus, counts):
     assert_same_counts(found, fastglove.count(corpus, vocabulary=words))
 
 
-def test_a_worker_killed_halfway(client, corpus, counts, tmp_path):
-    marker, seen = tmp_path / "killed", tmp_path / "seen"
+def test_workers_killed_halfway(client, corpus, counts, tmp_path, monkeypatch):
+    monkeypatch.setattr(shards, "_LARGEST_SHARD", 100_000)
+    marker, killed = tmp_path / "killed", []
 
     def tokenize(line):
-        if line == "trap":  # met once while words are counted, and again while pairs are
-            if seen.exists() and not marker.exists():
-                marker.touch()
-                os.kill(os.getpid(), signal.SIGKILL)
-            seen.touch()
+        if line == "trap" and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
         return line.split()
 
+    def kill_while_counting(report):
+        if (report.stage, report.done) == ("counting", 1):
+            killed.append(min(client.run(os.getpid).values()))
+            os.kill(killed[0], signal.SIGKILL)
+
     Path("text.txt").write_text(corpus.read_text() + "trap\n")
-    found = fastglove.count(Corpus("text.txt", tokenizer=tokenize), client=client)
+    text = Corpus("text.txt", tokenizer=tokenize)
+    assert_same_counts(fastglove.count(text, client=client, progress=kill_while_counting), counts)
     assert marker.exists()
-    assert_same_counts(found, counts)
+    assert killed
 
 
 def test_a_missing_or_unreadable_shard_is_named(client, corpus):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-_HUGE_PAGES_FROM = 8 << 20
+_HUGE_PAGES_FROM = 4 << 20
 
 
 def allocate(shape: int | tuple[int, ...], dtype: DTypeLike, huge: bool = True) -> NDArray[Any]:

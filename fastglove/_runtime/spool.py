@@ -6,14 +6,14 @@ import tempfile
 import threading
 import weakref
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._runtime.buffers import Buffer, allocate
 from fastglove._runtime.errors import ResourceError, StoredFileError
-from fastglove._runtime.machine import Resources
+from fastglove._runtime.machine import Resources, StrPath
 
 _LARGEST_SLAB = 64 << 20
 
@@ -21,13 +21,20 @@ _LARGEST_SLAB = 64 << 20
 class OpenFile:
     """A file that stays open, and so stays whole, for as long as an extent refers to it."""
 
-    def __init__(self, file: BinaryIO, name: str) -> None:
+    def __init__(self, file: IO[Any], name: str) -> None:
         self.descriptor = file.fileno()
         self.name = name
         weakref.finalize(self, _close, file).atexit = False
 
+    @classmethod
+    def at(cls, path: StrPath, mode: str = "rb") -> "OpenFile":
+        return cls(open(path, mode, buffering=0), os.fspath(path))
 
-def _close(file: BinaryIO) -> None:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OpenFile.at, (self.name,)
+
+
+def _close(file: IO[Any]) -> None:
     # Freeing gigabytes of scratch takes the system seconds, which nobody need wait for.
     if os.fstat(file.fileno()).st_size > _LARGEST_SLAB:
         _thread.start_new_thread(file.close, ())
@@ -92,17 +99,19 @@ Extent = MemoryExtent | FileExtent
 class Spool:
     """Keeps copies of arrays, for any number of threads, using at most `allowance` of memory.
 
-    The rest goes to one file without a name. Nobody else can open it, and the system reclaims it
-    when its last extent is dropped or the process ends, however it ends.
+    The rest goes to `file`, or else to one without a name: nobody else can open that, and the
+    system reclaims it when its last extent is dropped or the process ends, however it ends.
     """
 
-    def __init__(self, resources: Resources, allowance: int = 0) -> None:
+    def __init__(
+        self, resources: Resources, allowance: int = 0, file: OpenFile | None = None
+    ) -> None:
         self.memory_used = 0
         self._resources = resources
         self._allowance = allowance
         self._lock = threading.Lock()
         self._slab: NDArray[np.uint8] = np.empty(0, np.uint8)
-        self._file: OpenFile | None = None
+        self._file = file
         self._file_size = 0
 
     def put(self, array: NDArray[Any]) -> Extent:

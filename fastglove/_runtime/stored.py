@@ -57,7 +57,7 @@ def check_output_folder(
 class FolderWriter:
     """Writes the files of one generation."""
 
-    def __init__(self, folder: Path, syncer: Workers | None) -> None:
+    def __init__(self, folder: Path, syncer: Workers) -> None:
         self.folder = folder
         self.files: dict[str, dict[str, int]] = {}
         self.syncs: list[Callable[[], None]] = []
@@ -93,8 +93,6 @@ class FolderWriter:
 
     def _sync(self, name: str) -> None:
         """Flush to the disk in the background, at most two flushes behind."""
-        if self._syncer is None:
-            return
         if len(self.syncs) >= 2:
             self.syncs.pop(0)()
         self.syncs.append(self._syncer.submit(partial(_flush_to_disk, self.folder / name)))
@@ -119,13 +117,8 @@ def _descriptor(path: Path) -> Iterator[int]:
 
 
 @contextmanager
-def write_folder(
-    path: StrPath, kind: str, details: Mapping[str, Any], durable: bool = True
-) -> Iterator[FolderWriter]:
-    """Save a `kind` at `path`. `details` go into the manifest once the block has ended.
-
-    Only scratch data, which need not outlive a power cut, may turn `durable` off.
-    """
+def write_folder(path: StrPath, kind: str, details: Mapping[str, Any]) -> Iterator[FolderWriter]:
+    """Save a `kind` at `path`. `details` go into the manifest once the block has ended."""
     check_output_folder(path, kind)
     root = Path(path).resolve()
     with writing_errors(path):
@@ -136,8 +129,7 @@ def write_folder(
                 fcntl.flock(lock, fcntl.LOCK_EX)
             try:
                 with Workers(2) as syncer:
-                    generation = root / unique_name("generation")
-                    writer = FolderWriter(generation, syncer if durable else None)
+                    writer = FolderWriter(root / unique_name("generation"), syncer)
                     writer.folder.mkdir()
                     yield writer
                     for wait in writer.syncs:

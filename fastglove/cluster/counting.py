@@ -1,6 +1,5 @@
 """The client's side: words by shard, pairs by shard, then merges by range of stripes."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any
@@ -19,7 +18,7 @@ from fastglove.counts.combining import EXACT, FAN_IN, Sums
 from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.counts.geometry import Geometry
 from fastglove.counts.store import RECORD_BYTES, RecordStore
-from fastglove.counts.weighting import Weights, expected_records
+from fastglove.counts.weighting import Weights, expected_records, keep_chances
 from fastglove.settings import MAX_TOKEN_BYTES, CountSettings
 from fastglove.text.corpus import Corpus
 from fastglove.text.scanning import warn_of_long_tokens
@@ -43,32 +42,31 @@ def count_on_cluster(
     with job_folder(resources.scratch_folder()) as folder:
         memory = resources.memory + resources.held if resources.is_chosen else None
         run = _Run(client, tasks.Job(folder, memory, settings), progress)
-        names = [f"words-{n}" for n in range(len(shards))]
-        sizes = run.all("reading", tasks.count_words, list(zip(shards, names, strict=True)))
+        texts = [f"text-{n}" for n in range(len(shards))]
+        sizes = run.all("reading", tasks.read_shard, list(zip(shards, texts, strict=True)))
         warn_of_long_tokens(str(corpus), sum(size.too_long for size in sizes), MAX_TOKEN_BYTES)
-        tokens = [size.tokens for size in sizes]
+        *firsts, tokens = accumulate((size.tokens for size in sizes), initial=0)
 
-        vocabulary = _choose(run.merged_words(names), supplied, corpus, settings)
-        approve(vocabulary, sum(tokens))
+        min_count = settings.min_count if supplied is None else 0
+        found = run.merged_words([f"{name}.words" for name in texts], min_count)
+        vocabulary = _choose(found, supplied, corpus, settings)
+        approve(vocabulary, tokens)
         assert vocabulary.counts is not None
         weights = Weights.of(settings)
         weights.check_range(vocabulary.counts)
         records = expected_records(vocabulary.counts, settings, 1 / len(shards)) * len(shards)
-        resources.require_disk(records * RECORD_BYTES, f"counting {sum(tokens):,} tokens")
-        # Workers subsample by these counts, and supplied ones come first.
-        thinning = vocabulary if supplied is None or supplied.counts is None else supplied
-        Vocabulary(vocabulary.words, thinning.counts).save(folder / "vocabulary")
+        resources.require_disk(records * RECORD_BYTES, f"counting {tokens:,} tokens")
+        chances = keep_chances(vocabulary, supplied, settings.subsample)
+        run.job.put("vocabulary", (vocabulary.words, chances))
 
-        names, firsts = [f"pairs-{n}" for n in range(len(shards))], [0, *accumulate(tokens)]
-        run.all(
-            "counting", tasks.count_shard, list(zip(shards, tokens, firsts, names, strict=False))
-        )
+        pairs = [f"pairs-{n}" for n in range(len(shards))]
+        run.all("counting", tasks.count_shard, list(zip(texts, firsts, pairs, strict=True)))
+        for name in texts:
+            run.job.remove(name)
         geometry = Geometry.for_words(len(vocabulary))
         ranges = spans(geometry.blocks, -(-geometry.blocks // min(slots, _MOST_RANGES)))
-        parts = run.merged_pairs(names, ranges, Sums(unit=1 / weights.scale))
-        # The open files outlive their names.
-        stores = [tasks.open_run(run.job, name) for name in parts]
-    stripes = [s for store, at in zip(stores, ranges, strict=True) for s in store.stripes[at]]
+        parts = run.merged_pairs(pairs, ranges, geometry, Sums(unit=1 / weights.scale))
+        stripes = [stripe for name in parts for stripe in run.job.get(name)]  # open files live on
     return Cooccurrences(vocabulary, RecordStore(geometry, settings.symmetric, stripes), settings)
 
 
@@ -109,26 +107,34 @@ class _Run:
             self._client.cancel([future for future in futures if future.key not in results])
         return [results[future.key] for future in futures]
 
-    def merged_words(self, names: list[str]) -> Vocabulary:
+    def merged_words(self, names: list[str], min_count: int) -> Vocabulary:
         while len(names) > FAN_IN:
             groups = [(names[at], f"{names[at.start]}+") for at in spans(len(names), FAN_IN)]
             self.all("merging words", tasks.merge_words, groups)
             names = [output for _, output in groups]
-        return Vocabulary.merge(Vocabulary.load(self.job.folder / name) for name in names)
+        return Vocabulary.merge(map(self.job.get, names), min_count)
 
-    def merged_pairs(self, names: list[str], ranges: list[slice], sums: Sums) -> list[str]:
-        """The folder of each range of stripes, merged FAN_IN runs at a time."""
+    def merged_pairs(
+        self, names: list[str], ranges: list[slice], geometry: Geometry, sums: Sums
+    ) -> list[str]:
+        """The name of each range of stripes, merged FAN_IN runs at a time."""
         inputs, level = [names] * len(ranges), 0
         while level == 0 or len(inputs[0]) > 1:
             groups, level = spans(len(inputs[0]), FAN_IN), level + 1
             outputs = [[f"sum-{level}-{at.start}-{g.start}" for g in groups] for at in ranges]
             work = [
-                (runs[group], at, sums if len(groups) == 1 else EXACT, output)
+                (
+                    runs[group],
+                    at if level == 1 else slice(None),
+                    geometry,
+                    sums if len(groups) == 1 else EXACT,
+                    output,
+                )
                 for runs, at, row in zip(inputs, ranges, outputs, strict=True)
                 for group, output in zip(groups, row, strict=True)
             ]
             self.all("merging", tasks.merge_stripes, work)
             for name in {name for runs in inputs for name in runs}:
-                shutil.rmtree(self.job.folder / name, ignore_errors=True)
+                self.job.remove(name)
             inputs = outputs
         return [runs[0] for runs in inputs]

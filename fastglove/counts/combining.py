@@ -102,8 +102,9 @@ def combine_stripes(
     resources: Resources,
     allowance: int,
     progress: ProgressCallback | None = None,
+    output: Spool | None = None,
 ) -> Stripes:
-    """The sum of `runs`, stripe by stripe. At most `allowance` of it is kept in memory."""
+    """The sum of `runs`, in `output`, or else with at most `allowance` of it in memory."""
     stripes = [[segment for part in parts for segment in part] for parts in zip(*runs, strict=True)]
     share = int(resources.memory * _SHARE)
     largest_tile = max(_largest_tile(segments, geometry) for segments in stripes)
@@ -113,7 +114,7 @@ def combine_stripes(
     threads = resources.threads_within(share, tile_memory)
     most_records = combiner_records(share // threads)
     working = threads * max(tile_memory, most_records * _BUFFERS * RECORD_BYTES)
-    spool = Spool(resources, min(allowance, resources.memory - working))
+    spool = output or Spool(resources, min(allowance, resources.memory - working))
     combiners = PerThread(lambda: Combiner(geometry, most_records))
     sizes = [sum(segment.size for segment in segments) for segments in stripes]
     meter = Meter(progress, "merging", sum(sizes), "records")

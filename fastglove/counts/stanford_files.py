@@ -77,7 +77,7 @@ class RecordFile:
         with reading_errors(path):
             if os.path.exists(path) and not os.path.isfile(path):
                 raise OSError("records must be in a regular file")
-            file = OpenFile(open(path, "rb", buffering=0), self._name)  # noqa: SIM115
+            file = OpenFile.at(path)
         count = check_whole_records(os.fstat(file.descriptor).st_size, self._name)
         self._extent = FileExtent(file, 0, count, RECORD.itemsize)
         self._buffers = PerThread(lambda: Buffer(RECORD))

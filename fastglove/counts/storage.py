@@ -20,15 +20,15 @@ def write_store(store: RecordStore, folder: FolderWriter) -> dict[str, Any]:
     return {"blocks": store.geometry.blocks, "one_triangle": store.symmetric}
 
 
-def open_store(folder: StoredFolder, verify: bool = True) -> RecordStore:
-    """The records stay on disk. `verify` reads them once, since kernels trust what they get."""
+def open_store(folder: StoredFolder) -> RecordStore:
+    """The records stay on disk. They are checked once, since kernels trust what they get."""
     geometry = Geometry(folder.details["words"], folder.details["blocks"])
     sizes = np.array(folder.array("tile_sizes"), np.int64)
-    path = folder.verified("records.npy") if verify else folder.generation / "records.npy"
+    path = folder.verified("records.npy")
     offset = folder.files["records.npy"]["bytes"] - int(sizes.sum()) * RECORD_BYTES
     if sizes.shape != (geometry.blocks,) * 2 or sizes.min() < 0 or offset <= 0:
         raise StoredFileError(f"{folder.path} is corrupt: its tiles do not match its records")
-    file = OpenFile(open(path, "rb", buffering=0), str(path))  # noqa: SIM115
+    file = OpenFile.at(path)
     stripes = []
     for row in sizes:
         starts = np.concatenate([[0], row.cumsum()])
@@ -37,8 +37,7 @@ def open_store(folder: StoredFolder, verify: bool = True) -> RecordStore:
         )
         offset += int(starts[-1]) * RECORD_BYTES
     store = RecordStore(geometry, folder.details["one_triangle"], stripes)
-    if verify:
-        _check_records(store, str(path))
+    _check_records(store, str(path))
     return store
 
 

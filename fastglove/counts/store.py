@@ -62,10 +62,6 @@ class Segment(NamedTuple):
 Stripes = list[list[Segment]]
 
 
-def empty_stripe(geometry: Geometry) -> list[Segment]:
-    return [Piece(0, np.zeros(geometry.blocks + 1, np.int64), np.empty(0, np.uint64)).borrowed()]
-
-
 def tile_ranges(starts: NDArray[np.int64], most_records: int) -> Iterator[tuple[int, int]]:
     """Ranges of tiles with at most `most_records` records, or else of one tile."""
     first = 0

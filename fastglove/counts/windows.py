@@ -30,7 +30,7 @@ from fastglove.counts.geometry import Geometry
 from fastglove.counts.store import RECORD_BYTES, Piece, Segment, Stripes
 from fastglove.counts.weighting import Weights, expected_records
 from fastglove.settings import CountSettings
-from fastglove.text.scanning import ScannedText
+from fastglove.text.scanning import TokenIds
 from fastglove.text.selection import BYTES_A_WORD, Selection
 
 _THREADS_SHARE = 0.2
@@ -107,7 +107,7 @@ class _StripeCounter:
 
 
 def count_pairs(
-    text: ScannedText,
+    text: TokenIds,
     selection: Selection,
     settings: CountSettings,
     keep_chances: NDArray[np.float32] | None,
@@ -115,18 +115,18 @@ def count_pairs(
     progress: ProgressCallback | None = None,
     *,
     keep_free: int = 0,
-    exact: bool = False,
+    shard_output: Spool | None = None,
     first_token: int = 0,
 ) -> Stripes:
     """The records of `text`, of which enough go to disk to leave `keep_free` of the budget.
 
-    With `exact`, the sums stay integers, to be added to those of other shards.
+    A shard's go to `shard_output` and stay integers, to be added to those of other shards.
     """
     counts = selection.vocabulary.counts
     assert counts is not None
     geometry, weights = Geometry.for_words(len(counts)), Weights.of(settings)
     weights.check_range(counts)
-    sums = Sums(unit=0 if exact else 1 / weights.scale)
+    sums = Sums(unit=0 if shard_output else 1 / weights.scale)
     if keep_chances is not None:  # with a margin that chance will not use up
         counts = np.minimum(counts, np.ceil(1.05 * counts * keep_chances).astype(np.int64))
     resources = resources.without(len(counts) * BYTES_A_WORD + selection.word_of_token.nbytes)
@@ -144,16 +144,17 @@ def count_pairs(
         for chunk in chunks(blocks, plan.chunk_tokens, settings.window):
             count = partial(_count_chunk, chunk, geometry, counters, spills.spool, workers, meter)
             if chunk.is_whole:
-                stripes = list(
-                    count(sums, Spool(resources, min(allowance, plan.spare + text.memory)))
-                )
+                spool = shard_output or Spool(resources, min(allowance, plan.spare + text.memory))
+                stripes = list(count(sums, spool))
                 meter.finish()
                 return stripes
             spills.add(list(count(None, spills.spool)))
         del chunk, count, counters
     meter.finish()
     trim()
-    return combine_stripes(spills.runs(), geometry, sums, resources, allowance, progress)
+    return combine_stripes(
+        spills.runs(), geometry, sums, resources, allowance, progress, shard_output
+    )
 
 
 def _count_chunk(
@@ -172,7 +173,7 @@ def _count_chunk(
     def count(stripe: int) -> list[Segment]:
         counter = counters.get()
         overflow, last = counter.count(chunk, index, stripe, overflow_spool, workers)
-        if sums is None:
+        if sums is None or (sums == EXACT and not overflow):  # a later merge sorts these
             return [*overflow, last.kept_in(spool)]
         pieces = counter.combiner.combine([*overflow, last.borrowed()], sums)
         return [piece.kept_in(spool) for piece in pieces]

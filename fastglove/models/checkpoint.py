@@ -64,6 +64,10 @@ class Checkpoint:
     def save_counts(self, counts: Cooccurrences) -> None:
         counts.save(self._counts_path)
 
+    def chosen_defaults(self) -> dict[str, Any]:
+        """The schedule that the run began with, which a later release might choose otherwise."""
+        return dict(self._details.get("schedule", {}))
+
     def restore(self, training: Training) -> None:
         if self._details["history"]:
             folder = StoredFolder(self.path, "checkpoint")
@@ -72,7 +76,8 @@ class Checkpoint:
             training.history = list(folder.details["history"])
 
     def save(self, training: Training) -> None:
-        details = self._details | {"history": training.history}
+        schedule = {"epochs": training.epochs, "learning_rate": training.settings.learning_rate}
+        details = self._details | {"history": training.history, "schedule": schedule}
         with write_folder(self.path, "checkpoint", details) as folder:
             for name, array in training.parameters.state().items():
                 folder.array(name, array)

@@ -1,7 +1,7 @@
 """The largest singular values and left vectors of a sparse matrix.
 
 Block Lanczos on A.T @ A: one pass over A serves sixteen vectors, where ARPACK makes two passes for
-each. SciPy does the dense algebra.
+each. The loop keeps to NumPy's BLAS: SciPy's is a second pool of threads, and the two would fight.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ from fastglove.vectors.space import Floats
 _DENSE_CELLS = 1 << 22
 _PARTS = 16  # fixed, so that the order of the sums does not follow the threads
 _CELLS_A_CALL = 1 << 22
-_TOLERANCE = 1e-4  # of a residual, relative to its eigenvalue
+_TOLERANCE = 3e-4  # of a residual, relative to its eigenvalue
 
 
 def basis_size(dim: int) -> int:
@@ -106,9 +106,8 @@ def _eigenvectors(
         block = _orthonormal(block - known.T @ (known @ block))[0]  # rounding needs a second pass
         meter.advance(1)
         if used == most or (used >= 2 * dim and used % (BLOCK_WIDTH * (1 + dim // 100)) == 0):
-            values, vectors = scipy.linalg.eigh(
-                projected[:used, :used], lower=False, subset_by_index=(used - dim, used - 1)
-            )
+            values, vectors = np.linalg.eigh(projected[:used, :used], "U")
+            values, vectors = values[-dim:], vectors[:, -dim:]
             residuals = np.linalg.norm(remainder @ vectors[newest], axis=0)
             if (residuals <= _TOLERANCE * values + 1e-9 * values[-1]).all():
                 break
@@ -117,5 +116,10 @@ def _eigenvectors(
 
 
 def _orthonormal(block: Floats) -> tuple[Floats, Floats]:
-    q, r = scipy.linalg.qr(block, mode="economic", check_finite=False)
-    return q, r
+    """Q and R with `block = Q @ R`, through the Gram matrix unless the columns are dependent."""
+    precise = block.astype(np.float64)
+    values, vectors = np.linalg.eigh(precise.T @ precise)
+    if values[0] <= 1e-6 * values[-1]:
+        return np.linalg.qr(block)
+    roots = np.sqrt(values)
+    return block @ (vectors / roots).astype(np.float32), (vectors * roots).T.astype(np.float32)

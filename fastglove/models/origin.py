@@ -12,7 +12,7 @@ from fastglove._runtime.threads import Workers
 from fastglove.models.model import Model
 from fastglove.models.parameters import Floats, steps
 
-_SHARE = 0.5  # going all the way gains more on word pairs, but loses analogies
+_SHARE = 0.6  # going all the way gains more on word pairs, but loses analogies
 
 
 def move_origin(model: Model, masses: NDArray[np.float64], workers: Workers) -> None:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from functools import cached_property
 
+from zlib_ng.zlib_ng import crc32
+
 from fastglove._runtime.errors import DivergenceError, FastGloveError, InputError
 from fastglove._runtime.threads import Workers
 from fastglove.counts.cooccurrences import Cooccurrences
@@ -49,8 +51,7 @@ class Training:
         self._survey = Survey.of(counts.store, counts.nnz, settings, workers)
         self._objective = sampled_objective(settings, self._survey, counts.store)
         self.parameters = Parameters(counts.store.geometry, settings.dim, self._is_stanford)
-        # Stanford's rule keeps one order for all epochs and seeds, as their one shuffled file does.
-        seed = 0 if self._is_stanford else settings.seed
+        seed = 0 if self._is_stanford else settings.seed  # see _state_checksum
         self._sweeper = Sweeper(counts.store, self.parameters, seed, workers)
         self._initialise()
 
@@ -89,7 +90,7 @@ class Training:
     def run_epoch(self, advance: Callable[[int], None] = lambda records: None) -> float:
         epoch, total = len(self.history), 0.0
         directions = self._sweeper.directions
-        turn = 0 if self._is_stanford else epoch
+        turn = self._state_checksum() if self._is_stanford else epoch
         for mirrored in directions:
             rule = self._rule((epoch + (mirrored + 0.5) / len(directions)) / self.epochs)
             total += self._sweeper.sweep(self._objective, rule, turn, mirrored, advance)
@@ -99,6 +100,11 @@ class Training:
         self._check(loss)
         self.history.append(loss)
         return loss
+
+    def _state_checksum(self) -> int:
+        """What seeds an epoch's order under Stanford's rule. The order must change, or the vectors
+        drift round with it; yet a run resumed from Stanford's files knows no epoch or seed."""
+        return crc32(self.parameters.scalars[WORD][:, BIAS].tobytes()) >> 2
 
     def _rule(self, elapsed: float) -> Rule:
         rate = self.settings.learning_rate
@@ -136,7 +142,9 @@ class Training:
         if last:
             vectors = list(workers.map(parameters.give_up_vectors, (WORD, CONTEXT)))
         else:
-            vectors = [parameters.by_word(v[:, : settings.dim], workers) for v in parameters.vectors]
+            vectors = [
+                parameters.by_word(v[:, : settings.dim], workers) for v in parameters.vectors
+            ]
         biases = [parameters.by_word(scalars[:, BIAS], workers) for scalars in parameters.scalars]
         arrays = vectors[WORD], vectors[CONTEXT], biases[WORD], biases[CONTEXT]
         counts = self._counts

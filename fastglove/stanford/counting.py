@@ -46,7 +46,7 @@ def vocab_count(out: BinaryIO, min_count: int, max_vocab: int, resources: Resour
     limits = max(min_count, 1), max_vocab if max_vocab > 0 else None
     vocabulary = select_frequent(text, corpus.settings, *limits, resources).vocabulary
     out.write(format_vocabulary(vocabulary, BYTES))
-    return f"Processed {text.tokens} tokens.\nUsing vocabulary of size {len(vocabulary)}."
+    return f"Processed {text.ids.tokens} tokens.\nUsing vocabulary of size {len(vocabulary)}."
 
 
 def cooccur(out: BinaryIO, vocab_file: str, settings: CountSettings, resources: Resources) -> str:

@@ -44,16 +44,12 @@ class _Block(NamedTuple):
 
 
 @dataclass
-class ScannedText:
+class TokenIds:
     """A corpus that has been read, and need not be read again."""
 
-    name: str
-    tokenizer: Tokenizer
-    table: TokenTable = field(default_factory=TokenTable)
     blocks: list[_Block] = field(default_factory=list)
     tokens: int = 0
     line_ends: int = 0
-    too_long: int = 0
     memory: int = 0  # that `blocks` take
 
     def word_ids(
@@ -77,6 +73,15 @@ class ScannedText:
         return workers.map(load, (self.blocks.pop() for _ in range(len(self.blocks))))
 
 
+@dataclass
+class ScannedText:
+    name: str
+    tokenizer: Tokenizer
+    table: TokenTable = field(default_factory=TokenTable)
+    ids: TokenIds = field(default_factory=TokenIds)
+    too_long: int = 0
+
+
 class _Scanned(NamedTuple):
     table: TokenTable
     local_ids: Extent | None
@@ -88,7 +93,11 @@ class _Scanned(NamedTuple):
 
 
 def scan(
-    corpus: Corpus, resources: Resources, progress: ProgressCallback | None, keep_ids: bool = True
+    corpus: Corpus,
+    resources: Resources,
+    progress: ProgressCallback | None,
+    keep_ids: bool = True,
+    spool: Spool | None = None,
 ) -> ScannedText:
     tokenizer = corpus.tokenizer()
     share = int(resources.memory * _BLOCKS_SHARE)
@@ -96,7 +105,7 @@ def scan(
     resources.require(int(smallest / _BLOCKS_SHARE), "reading text")
     threads = resources.threads_within(share, smallest * 8)
     block_size = min(BLOCK_BYTES, share // (threads * _BYTES_A_BLOCK_BYTE))
-    spool = Spool(resources, int(resources.memory * _IDS_SHARE))
+    spool = spool or Spool(resources, int(resources.memory * _IDS_SHARE))
     buffers = PerThread(lambda: Buffer(np.int32))
 
     def scan_block(block: bytes) -> _Scanned:
@@ -117,9 +126,11 @@ def scan(
             token_ids = np.empty(len(block.table), np.int32)
             text.table.absorb(block.table, token_ids)
             if block.local_ids is not None:
-                text.blocks.append(_Block(block.local_ids, spool.put(token_ids), text.tokens))
-            text.tokens += block.tokens
-            text.line_ends += block.line_ends
+                text.ids.blocks.append(
+                    _Block(block.local_ids, spool.put(token_ids), text.ids.tokens)
+                )
+            text.ids.tokens += block.tokens
+            text.ids.line_ends += block.line_ends
             text.too_long += block.too_long
             size, unsegmented = size + block.size, unsegmented + block.unsegmented
             if size > _JUDGE_AFTER_BYTES:
@@ -128,7 +139,7 @@ def scan(
             meter.advance(block.size)
     _refuse_unsegmented(text.name, unsegmented, size)
     meter.finish()
-    text.memory = spool.memory_used
+    text.ids.memory = spool.memory_used
     return text
 
 

@@ -27,17 +27,20 @@ def select_frequent(
     min_count: int,
     max_vocab: int | None,
     resources: Resources,
+    ranked: bool = True,
 ) -> Selection:
-    """The `max_vocab` most frequent words that reach `min_count`."""
+    """The `max_vocab` most frequent words that reach `min_count`; in any order unless `ranked`."""
     spelled_as, counts = _respell(text, settings)
     if max_vocab is not None and max_vocab < len(counts):
         min_count = max(min_count, np.partition(counts, -max_vocab)[-max_vocab])
     ids = np.flatnonzero(counts >= min_count)
     check_vocabulary_size(len(ids[:max_vocab]))
-    resources.without(text.memory + text.table.nbytes).require(
+    resources.without(text.ids.memory + text.table.nbytes).require(
         len(ids) * BYTES_A_WORD, f"a vocabulary of {len(ids):,} words", "raise min_count"
     )
     words = [word for at in spans(len(ids), _TOKENS_AT_ONCE) for word in text.table.tokens(ids[at])]
+    if not ranked:
+        return _selection(words, ids, spelled_as, counts, settings)
     order = rank(words, counts[ids])[:max_vocab]
     return _selection([words[i] for i in order], ids[order], spelled_as, counts, settings)
 

@@ -1,10 +1,11 @@
 """Vocabulary: words in id order, with how often each occurred."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -75,18 +76,21 @@ class Vocabulary(WordIndex):
         return Vocabulary([self.words[i] for i in kept.tolist()], self.counts[kept], self.text)
 
     @classmethod
-    def merge(cls, vocabularies: Iterable["Vocabulary"]) -> "Vocabulary":
+    def merge(cls, vocabularies: Iterable["Vocabulary"], min_count: int = 0) -> "Vocabulary":
         """The vocabulary of the joined texts, provided that none of these was cut."""
-        totals: Counter[str] = Counter()
-        text = None
+        ids: defaultdict[str, int] = defaultdict(count().__next__)
+        totals, text = np.zeros(0, np.int64), None
         for number, vocabulary in enumerate(vocabularies, 1):
             if vocabulary.counts is None:
                 raise InputError(f"vocabulary {number} has no counts to add")
             vocabulary.check_text(text := text or vocabulary.text, f"vocabulary {number}")
-            totals.update(dict(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True)))
-        words, counts = list(totals), np.fromiter(totals.values(), np.int64, len(totals))
-        order = rank(words, counts)
-        return cls([words[i] for i in order], counts[order], text)
+            places = np.fromiter(map(ids.__getitem__, vocabulary), np.intp, len(vocabulary))
+            totals = np.pad(totals, (0, len(ids) - len(totals)))
+            totals[places] += vocabulary.counts
+        is_kept = totals >= min_count
+        words, totals = list(compress(ids, is_kept.tolist())), totals[is_kept]
+        order = rank(words, totals)
+        return cls([words[i] for i in order], totals[order], text)
 
     def check_text(self, text: TextSettings | None, name: str = "the vocabulary") -> None:
         """Refuse to be used with text that was split in another way."""

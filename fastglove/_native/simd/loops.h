@@ -19,14 +19,14 @@ INLINE ints splat_int(int32_t value) { return value - (ints){0}; }
 
 INLINE unsigned first_lanes(int count) { return (1u << (count < LANES ? count : LANES)) - 1; }
 
-INLINE float dot_product(const float *a, const float *b, int stride) {
+INLINE float dot_product(const float *a, const float *b, size_t stride) {
     floats sum = load(a) * load(b);
-    for (int at = LANES; at < stride; at += LANES) sum = multiply_add(load(a + at), load(b + at), sum);
+    for (size_t at = LANES; at < stride; at += LANES) sum = multiply_add(load(a + at), load(b + at), sum);
     return total(sum);
 }
 
-INLINE void prefetch_row(const float *row, int stride) {
-    for (int at = 0; at < stride; at += 16) __builtin_prefetch(row + at, 1);
+INLINE void prefetch_row(const float *row, size_t stride) {
+    for (size_t at = 0; at < stride; at += 16) __builtin_prefetch(row + at, 1);
 }
 
 #include "elementary.h"

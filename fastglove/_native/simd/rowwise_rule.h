@@ -24,7 +24,7 @@ INLINE cells step(const int error_kind, const int learn, const int width, const 
                   const Visits *visits, int32_t at, int count, float *row, Scalars *own,
                   Block columns) {
     static const int32_t lane_mask[2 * BATCH] = {-1, -1, -1, -1, -1, -1, -1, -1};
-    const int stride = rule->stride;
+    const size_t stride = rule->stride;
     const cells zero = {0};
     float *column[BATCH];
     Scalars *scalars[BATCH];
@@ -35,7 +35,7 @@ INLINE cells step(const int error_kind, const int learn, const int width, const 
     }
 
     floats products[BATCH] = {{0}}, row_squares = {0};
-    for (int d = 0; d < stride; d += LANES) {
+    for (size_t d = 0; d < stride; d += LANES) {
         floats w = load(row + d);
         row_squares = multiply_add(w, w, row_squares);
         UNROLLED for (int k = 0; k < width; k++)
@@ -86,7 +86,7 @@ INLINE cells step(const int error_kind, const int learn, const int width, const 
             to_row[k] = splat(row_step[k]);
             to_column[k] = splat(column_step[k]);
         }
-        for (int d = 0; d < stride; d += LANES) {
+        for (size_t d = 0; d < stride; d += LANES) {
             floats w = load(row + d), moved = load(from + d);
             UNROLLED for (int k = first; k < last; k++) {
                 floats c = load(column[k] + d);

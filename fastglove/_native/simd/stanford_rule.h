@@ -5,7 +5,7 @@
  */
 INLINE int32_t alternate(int32_t n, int32_t count) { return n / 2 + (n & 1) * ((count + 1) / 2); }
 
-INLINE float score(int stride, uint32_t key, Block rows, Block columns) {
+INLINE float score(size_t stride, uint32_t key, Block rows, Block columns) {
     size_t i = key >> 16, j = key & 0xffff;
     return dot_product(rows.vectors + i * stride, columns.vectors + j * stride, stride) +
            (rows.scalars[i].bias + columns.scalars[j].bias);
@@ -25,7 +25,7 @@ INLINE void move_bias(Scalars *word, float gradient) {
 static double learn_stanford(const Rule *rule, const Visits *all, Block rows, Block columns,
                              const char *upcoming) {
     const Visits visits = *all;
-    const int stride = rule->stride;
+    const size_t stride = rule->stride;
     const float rate = rule->rate;
     const floats high = splat(rate * rule->limit), low = -high;
     if (visits.count == 0) return 0;
@@ -51,7 +51,7 @@ static double learn_stanford(const Rule *rule, const Visits *all, Block rows, Bl
         float *row = rows.vectors + i * stride, *row_squares = rows.squares + i * stride;
         float *column = columns.vectors + j * stride, *column_squares = columns.squares + j * stride;
         floats scale = splat(rate * gradient);
-        for (int d = 0; d < stride; d += LANES) {
+        for (size_t d = 0; d < stride; d += LANES) {
             __builtin_prefetch(columns.vectors + ahead + d, 1);
             __builtin_prefetch(columns.squares + ahead + d, 1);
             floats w = load(row + d), c = load(column + d);

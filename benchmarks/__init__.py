@@ -1,0 +1,1 @@
+"""Speed and quality, measured. See docs/performance.md."""
