@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 NATIVE = setup.py pyproject.toml $(wildcard fastglove/_native/*.p[xy][xd] fastglove/_native/simd/*)
 
-.PHONY: demo test lint bench compare clean
+.PHONY: demo test lint sanitize variants bench compare clean
 
 demo: $(VENV)/built
 	$(BIN)/fastglove demo
@@ -18,6 +18,22 @@ lint: $(VENV)/built $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/cython-lint fastglove/_native/*.pyx fastglove/_native/*.pxd
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The tests on a bounds-checked build under AddressSanitizer, with longer fuzzing. Linux and GCC.
+sanitize: $(VENV)/built $(VENV)/with-test
+	rm -rf build/sanitize && mkdir -p build/sanitize/source
+	git ls-files -z | xargs -0 cp --parents -t build/sanitize/source
+	FASTGLOVE_CHECKED=1 CFLAGS="-fsanitize=address -fno-omit-frame-pointer" $(BIN)/python -m pip \
+		install --quiet --no-deps --target build/sanitize/site build/sanitize/source
+	PYTHONPATH=$(abspath build/sanitize/site) PYTHONSAFEPATH=1 FUZZ_ROUNDS=2000 \
+		ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+		$(BIN)/pytest --import-mode=importlib $(ARGS)
+
+# Compiles the SIMD loops for x86-64 and for Arm, whichever this machine is.
+variants:
+	for cc in x86_64-linux-gnu-gcc aarch64-linux-gnu-gcc; do for c in fastglove/_native/simd/*.c; do \
+		$$cc -O3 -Wall -Wno-psabi -Werror -c $$c -o /dev/null || exit 1; done; done
 
 # CORPUS is a path; without it, the demo corpus is used. EVAL lists evaluation files.
 bench: $(VENV)/built $(VENV)/with-bench

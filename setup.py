@@ -20,7 +20,7 @@ def extension(source: Path) -> Extension:
         include_dirs=[str(SIMD)],
         depends=[str(path) for path in sorted(SIMD.glob("*.h"))],
         # Only the fused multiply-adds that we write, so that bits do not follow the compiler.
-        extra_compile_args=["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"],
+        extra_compile_args=["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-Wno-psabi"],
     )
 
 

@@ -168,7 +168,7 @@ def count_here(
     trim()
     vocabulary = selection.vocabulary
     keep_free = approve(vocabulary, text.ids.tokens)
-    chances = keep_chances(vocabulary, supplied, settings.subsample)
+    chances = keep_chances(vocabulary, supplied, settings)
     stripes = count_pairs(
         text.ids, selection, settings, chances, resources, progress, keep_free=keep_free
     )

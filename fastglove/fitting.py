@@ -20,7 +20,7 @@ from fastglove.models.model import Model, load
 from fastglove.models.parameters import Parameters
 from fastglove.models.sweeping import thread_memory
 from fastglove.models.training import Epoch, Training
-from fastglove.settings import OBJECTIVE_COUNTING, TrainSettings
+from fastglove.settings import SKIPGRAM_SUBSAMPLING, TrainSettings
 from fastglove.text.corpus import as_corpus
 from fastglove.text.selection import BYTES_A_WORD
 from fastglove.vectors.vectors import Vectors
@@ -77,7 +77,9 @@ class Fit:
         self, source: Any, checkpoint_path: StrPath | None, client: "Client | None"
     ) -> tuple[Cooccurrences, Checkpoint | None]:
         corpus, checkpoint = as_corpus(source), None
-        asked = {**OBJECTIVE_COUNTING[self.settings.objective], **self.asked}
+        asked = self.asked
+        if self.settings.objective == "skipgram" and "subsample" not in asked:
+            asked = {**asked, **SKIPGRAM_SUBSAMPLING}
         counting, supplied = resolve_counting(corpus, asked, self.vocabulary)
         self._reserve(1 if supplied is None else len(supplied))
         if checkpoint_path is not None:

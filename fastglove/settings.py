@@ -43,11 +43,9 @@ NEGATIVES = 5
 HOLD = 0.5
 SEED = 0
 
-# What an objective or a transform counts with, unless told otherwise.
-OBJECTIVE_COUNTING: dict[str, dict[str, Any]] = {
-    "glove": {},
-    "skipgram": {"weighting": "harmonic", "subsample": 1e-4},
-}
+# Sparing low counts matters below a million tokens, where 1e-4 would thin out nearly every word.
+SKIPGRAM_SUBSAMPLING = {"subsample": 1e-4, "spared_count": 100}
+# What a transform counts with, unless told otherwise.
 TRANSFORM_COUNTING: dict[str, dict[str, Any]] = {"coals": {"window": 4, "weighting": "linear"}}
 SMOOTHING = 0.75
 SHIFT = 1
@@ -82,6 +80,7 @@ class CountSettings(_Checked):
     symmetric: bool = True
     weighting: str = "harmonic"
     subsample: float = 0.0
+    spared_count: int = 0  # subsampling leaves words up to this count alone
     seed: int = SEED
 
     def __post_init__(self) -> None:

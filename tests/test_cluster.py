@@ -81,7 +81,7 @@ def test_a_killed_jobs_folder_is_reclaimed_and_a_live_ones_is_not(tmp_path):
     with job_folder(tmp_path) as live:
         stale = live.with_name(live.name[:-8] + "12345678")
         stale.mkdir()
-        (stale / "lock").touch()
+        (stale / "lock").write_text("locked")
         with job_folder(tmp_path):
             assert live.exists()
             assert not stale.exists()

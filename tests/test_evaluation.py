@@ -28,6 +28,7 @@ def evaluated(text, **options):
     [
         ("", "{}\t{}\t{}\n"),
         ("", "{}  {} {}\r"),
+        ("score,a,b\n", "{2},{0},{1}\n"),
         ("\ufeffWord 1,Word 2,Human (mean)\r\n", "{},{},{}\r\n"),
         ("# A comment, with commas, 1\n# Word 1\tWord 2\tHuman\n", "{}\t{}\t{}\n\n"),
         ("word1\tword2\tPOS\tSimLex999\tconc\n", "{}\t{}\tN\t{}\t2.5\n"),
@@ -53,6 +54,8 @@ def test_analogies_come_with_sections_and_coverage():
     ("text", "message"),
     [
         ("a b 1\nc d 2\ne f\n", "line 3"),
+        ("a b NaN\nc d 2\ne f 3\n", "line 1"),
+        ("x,y,score\na,b,\nc,d,2\ne,f,3\n", "line 2"),
         (": s\na b c d\na b c\na b c d\n", "line 3"),
         ("just some words in a file\n", "neither"),
         ("", "neither"),

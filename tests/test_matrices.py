@@ -1,3 +1,4 @@
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +78,7 @@ def test_counts_train_alike_after_any_round_trip(counts, model):
     np.random.default_rng(0).permutation(records).tofile("shuffled.bin")
     for copy in (
         Cooccurrences.load("saved"),
+        pickle.loads(pickle.dumps(Cooccurrences.load("saved"))),
         Cooccurrences.from_scipy(counts.to_scipy(), counts.words),
         Cooccurrences.from_stanford("vocab.txt", "shuffled.bin"),
     ):

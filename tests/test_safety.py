@@ -98,6 +98,12 @@ def test_only_our_own_outputs_are_replaced(model, counts):
     assert [path.read_text() for path in Path("thesis").iterdir()] == ["mine"]
 
 
+def test_the_draft_of_a_killed_export_is_reclaimed(model):
+    Path(".v.txt.fastglove-0123456789ab").write_text("half")
+    model.vectors.save("v.txt", "glove")
+    assert os.listdir() == ["v.txt"]
+
+
 def test_no_output_replaces_an_input(corpus, model):
     model.save("model")
     model.vectors.save("v.txt", "glove")

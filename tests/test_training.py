@@ -72,7 +72,7 @@ def test_huge_and_tiny_counts(scale, kind):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("epochs", [1, 2, None])
 def test_the_smallest_corpus_does_not_count_as_diverging(kind, epochs):
-    trainer = Trainer(window=1, min_count=1, subsample=0, epochs=epochs, **kind)
+    trainer = Trainer(window=1, min_count=1, epochs=epochs, **kind)
     assert np.isfinite(trainer.fit([["a", "b", "c"]]).vectors.matrix).all()
 
 

@@ -1,9 +1,11 @@
 """Output files that appear whole or not at all."""
 
+import fcntl
+import glob
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -62,17 +64,38 @@ def atomic_file(path: StrPath) -> Iterator[BinaryIO]:
                 yield stream
             return
         target = Path(path).resolve()
-        draft = target.with_name(unique_name(f".{target.name[:40]}"))
+        prefix = f".{target.name[:40]}.fastglove"
+        for stale in abandoned(target.parent.glob(f"{glob.escape(prefix)}-*")):
+            stale.unlink(missing_ok=True)
+        draft = target.with_name(unique_name(prefix))
         try:
             with open(draft, "xb") as file:
+                lock(file.fileno())
                 if target.exists():
                     shutil.copymode(target, draft)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+                draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def lock(descriptor: int) -> None:
+    """Wait for sole use of a file, until it is closed. Some network file systems cannot say."""
+    with suppress(OSError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+
+
+def abandoned(paths: Iterable[Path]) -> list[Path]:
+    """Those of these locked files whose process was killed."""
+    found = []
+    for path in paths:
+        with suppress(OSError), open(path, "r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if os.fstat(file.fileno()).st_size:  # an empty one may be about to be locked
+                found.append(path)
+    return found
 
 
 def unique_name(prefix: str) -> str:

@@ -4,7 +4,6 @@ A folder cannot be renamed over another, so each save writes a new generation of
 folder and then replaces the manifest. A reader sees the old save or the new one, never a mix.
 """
 
-import fcntl
 import io
 import json
 import os
@@ -23,12 +22,12 @@ from zlib_ng.zlib_ng import crc32
 
 from fastglove._runtime.errors import InputError, OutputError, StoredFileError
 from fastglove._runtime.machine import StrPath
-from fastglove._runtime.outputs import atomic_file, check_output, unique_name, writing_errors
+from fastglove._runtime.outputs import atomic_file, check_output, lock, unique_name, writing_errors
 from fastglove._runtime.threads import Workers, spans
 
 FORMAT_VERSION = 1
 MANIFEST = "fastglove.json"
-_OURS = re.compile(rf"(generation|\.{MANIFEST}|\.probe)-[0-9a-f]{{12}}")
+_OURS = re.compile(rf"(generation|\.{MANIFEST}\.fastglove|\.probe)-[0-9a-f]{{12}}")
 _PIECE_BYTES = 1 << 20
 _SYNC_BYTES = 1 << 25
 
@@ -124,9 +123,8 @@ def write_folder(path: StrPath, kind: str, details: Mapping[str, Any]) -> Iterat
     with writing_errors(path):
         is_new = not root.exists()
         root.mkdir(exist_ok=True)
-        with _descriptor(root) as lock:
-            with suppress(OSError):  # some network file systems have no locks
-                fcntl.flock(lock, fcntl.LOCK_EX)
+        with _descriptor(root) as descriptor:
+            lock(descriptor)
             try:
                 with Workers(2) as syncer:
                     writer = FolderWriter(root / unique_name("generation"), syncer)
@@ -145,9 +143,16 @@ def write_folder(path: StrPath, kind: str, details: Mapping[str, Any]) -> Iterat
                 manifest["crc32"] = _manifest_checksum(manifest)
                 with atomic_file(root / MANIFEST) as file:
                     file.write(json.dumps(manifest, indent=1).encode())
-                os.fsync(lock)
+                os.fsync(descriptor)
             finally:
                 _remove_leftovers(root, is_new)
+
+
+def reclaim(path: StrPath) -> None:
+    """Remove what a killed save left in a saved folder."""
+    with suppress(OSError), _descriptor(Path(path)) as descriptor:
+        lock(descriptor)
+        _remove_leftovers(Path(path), is_new=False)
 
 
 def _manifest_checksum(manifest: Mapping[str, Any]) -> int:

@@ -1,5 +1,6 @@
 """The `fastglove` command: its subcommands, and how a failure reaches the user."""
 
+import io
 import os
 import signal
 import sys
@@ -43,6 +44,8 @@ for command in COMMANDS:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # Exiting by exception runs the clean-up of half-written outputs.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a word's characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.simplefilter("always", FastGloveWarning)
     warnings.showwarning = lambda message, *_, **__: _say("warning", message)
     sys.exit(run_command(arguments))

@@ -56,7 +56,7 @@ def count_on_cluster(
         weights.check_range(vocabulary.counts)
         records = expected_records(vocabulary.counts, settings, 1 / len(shards)) * len(shards)
         resources.require_disk(records * RECORD_BYTES, f"counting {tokens:,} tokens")
-        chances = keep_chances(vocabulary, supplied, settings.subsample)
+        chances = keep_chances(vocabulary, supplied, settings)
         run.job.put("vocabulary", (vocabulary.words, chances))
 
         pairs = [f"pairs-{n}" for n in range(len(shards))]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from fastglove._runtime.errors import OutputError
 from fastglove._runtime.machine import Memory, Resources, StrPath
@@ -55,9 +55,6 @@ class Cooccurrences:
 
     def __repr__(self) -> str:
         return f"<Cooccurrences of {len(self.words):,} words, {self.nnz:,} nonzero cells>"
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("counts may be larger than memory: pass them on with save() and load()")
 
     def save(self, path: StrPath) -> None:
         settings = self.settings and asdict(self.settings)

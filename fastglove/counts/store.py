@@ -7,7 +7,7 @@ Symmetric counts keep only the cells whose row is at least as frequent as their 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,6 +81,13 @@ class RecordStore:
 
     def __len__(self) -> int:
         return sum(self.stripe_sizes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the records themselves, since scratch files have no names."""
+        stripes: Stripes = [[] for _ in self.stripes]
+        for stripe, piece in self.all_pieces():
+            stripes[stripe].append(piece._replace(records=piece.records.copy()).borrowed())
+        return RecordStore, (self.geometry, self.symmetric, stripes)
 
     @cached_property
     def stripe_sizes(self) -> list[int]:

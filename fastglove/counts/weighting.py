@@ -39,16 +39,18 @@ class Weights(NamedTuple):
 
 
 def keep_chances(
-    found: Vocabulary, supplied: Vocabulary | None, subsample: float
+    found: Vocabulary, supplied: Vocabulary | None, settings: CountSettings
 ) -> NDArray[np.float32] | None:
     """The share of each word's tokens that subsampling keeps (Mikolov et al. 2013).
 
     Supplied counts come first, so that the pieces of one corpus are thinned alike.
     """
     counts = found.counts if supplied is None or supplied.counts is None else supplied.counts
-    if not subsample or counts is None:
+    if not settings.subsample or counts is None:
         return None
-    ratio = subsample * float(counts.sum()) / np.maximum(counts, 1)
+    ratio = max(settings.subsample * float(counts.sum()), settings.spared_count) / np.maximum(
+        counts, 1
+    )
     chances: NDArray[np.float32] = np.minimum(1, np.sqrt(ratio)).astype(np.float32)
     return chances
 

@@ -7,7 +7,13 @@ from typing import Any
 
 from fastglove._runtime.errors import SettingError, StoredFileError
 from fastglove._runtime.machine import StrPath
-from fastglove._runtime.stored import StoredFolder, check_output_folder, stored_kind, write_folder
+from fastglove._runtime.stored import (
+    StoredFolder,
+    check_output_folder,
+    reclaim,
+    stored_kind,
+    write_folder,
+)
 from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.models.training import Training
 from fastglove.settings import differences
@@ -70,6 +76,7 @@ class Checkpoint:
 
     def restore(self, training: Training) -> None:
         if self._details["history"]:
+            reclaim(self.path)
             folder = StoredFolder(self.path, "checkpoint")
             for name, array in training.parameters.state().items():
                 folder.read_into(name, array)

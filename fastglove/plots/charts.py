@@ -6,7 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import (
+    EngFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    StrMethodFormatter,
+)
 
 from fastglove._runtime.errors import SettingError
 from fastglove.counts.cooccurrences import Cooccurrences
@@ -65,6 +71,8 @@ def scaling_plot(scaling: Scaling) -> Figure:
     work.set_title("Work in an epoch")
     seconds.set_title("Seconds for an epoch")
     work.yaxis.set_major_formatter(EngFormatter(sep=""))
+    seconds.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    seconds.yaxis.set_minor_formatter(NullFormatter())
     seconds.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     for axes in (work, seconds):
         axes.set_xlabel("tokens in the corpus")

@@ -10,6 +10,7 @@ from fastglove._runtime.machine import StrPath
 from fastglove._runtime.reading import display_name, read_lines
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_NO_NUMBER = re.compile(r"nan|n/?a|null|-?inf(inity)?|\W*\d.*|#.*", re.IGNORECASE)
 
 
 class Question(NamedTuple):
@@ -30,7 +31,7 @@ def read_evaluation_file(path: StrPath, encoding: str) -> tuple[list[Question], 
     lines = {n: line for n, line in numbered if line.strip(' \t,;|"') and not _is_comment(line)}
     rows = _split({n: line for n, line in lines.items() if not line.lstrip().startswith(":")})
     columns = Counter(filter(None, map(_pair_columns, rows.values())))
-    if columns and 2 * columns.total() >= sum(len(row) > 2 for row in rows.values()):
+    if columns and 3 * columns.total() >= sum(len(row) > 2 for row in rows.values()):
         return [], _pairs(rows, columns.most_common(1)[0][0], name)
     if rows and 2 * sum(len(row) == 4 for row in rows.values()) >= len(rows):
         return _questions(lines, rows, name), []
@@ -61,23 +62,29 @@ def _split(lines: dict[int, str]) -> dict[int, list[str]]:
 
 
 def _pair_columns(row: list[str]) -> tuple[int, int, int] | None:
-    """The first two words, and the first number after them."""
+    """The first two words, and the first number after them or else a fraction before them."""
     words = [n for n, field in enumerate(row) if field and not _NUMBER.fullmatch(field)][:2]
-    later = range(words[1] + 1, len(row)) if len(words) == 2 else range(0)
-    return next(((words[0], words[1], n) for n in later if _NUMBER.fullmatch(row[n])), None)
+    if len(words) < 2:
+        return None
+    numbers = [n for n, field in enumerate(row) if _NUMBER.fullmatch(field)]
+    ratings = [n for n in numbers if n > words[1]] or [n for n in numbers if not row[n].isdigit()]
+    return (words[0], words[1], ratings[0]) if ratings else None
 
 
 def _pairs(rows: dict[int, list[str]], columns: tuple[int, int, int], name: str) -> list[Pair]:
-    first, second, rating = columns
+    """Titles may come first, and then one row of headings. Any other odd row is an error."""
     pairs: list[Pair] = []
-    headings = []
+    headings = None
     for number, row in rows.items():
-        if len(row) > rating and row[first] and row[second] and _NUMBER.fullmatch(row[rating]):
-            pairs.append(Pair(row[first], row[second], float(row[rating].replace(",", "."))))
-        elif not pairs:
-            headings.append(row)
-        elif row not in headings and not row[0].startswith("#"):
+        first, second, rating = (row[n] if n < len(row) else "" for n in columns)
+        if first and second and _NUMBER.fullmatch(rating):
+            pairs.append(Pair(first, second, float(rating.replace(",", "."))))
+        elif row == headings or row[0].startswith("#"):
+            continue
+        elif pairs or (headings and len(row) <= len(headings)) or _NO_NUMBER.fullmatch(rating):
             raise InputError(f"{name}, line {number}: expected two words and a rating")
+        elif rating and len(row) == len(next(reversed(rows.values()))):
+            headings = row
     return pairs
 
 

@@ -1,6 +1,4 @@
 /* 128-bit registers, which every 64-bit CPU has: SSE2 on x86, NEON on Arm. */
-#pragma GCC diagnostic ignored "-Wpsabi" /* `cells` only pass between inlined functions */
-
 #define LANES 4
 #include "types.h"
 

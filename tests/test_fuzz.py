@@ -1,0 +1,81 @@
+"""Native readers on damaged input. `make sanitize` runs many more rounds, under AddressSanitizer."""
+
+import os
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fastglove import Cooccurrences, FastGloveError, Trainer, Vectors
+from fastglove._native.dispatch import LINE_END_ID
+from fastglove._native.tokens import TokenTable, last_boundary
+from fastglove._runtime.spool import MemoryExtent
+from fastglove.counts.stanford_files import RECORD
+from fastglove.counts.store import Segment
+from fastglove.text.tokenizers import make_tokenizer
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
+AWKWARD = np.frombuffer(b" \t\r\n\0'.-e019\x80\xbf\xc2\xe2\xf0\xf7\xfe\xff", np.uint8)
+
+
+def mutants(data, rounds=ROUNDS):
+    """Each in a buffer of its exact size, so that the sanitizer sees any read past the end."""
+    random = np.random.default_rng(0)
+    for _ in range(rounds):
+        mutant = np.frombuffer(data, np.uint8).copy()
+        places = random.integers(len(mutant), size=random.integers(4))
+        noise = random.choice(AWKWARD, len(places)), random.integers(256, size=len(places))
+        mutant[places] = noise[random.integers(2)]
+        yield mutant[: random.integers(len(mutant)) if random.random() < 0.3 else None].copy()
+
+
+@pytest.mark.parametrize("name", ["whitespace", "words", None])
+def test_the_tokenizer(name):
+    classes = make_tokenizer(name, False).classes
+    text = "It's 3.14, well-known\u3000café\u0301 語語 😀 averyveryverylongwordindeed\na b".encode()
+    for block in mutants(text, 20 * ROUNDS):
+        table, ids = TokenTable(2), np.empty(len(block), np.int32)
+        found, line_ends, _ = table.scan(block, classes, 20, ids)
+        counts = np.empty(len(table), np.int64)
+        table.copy_counts(counts)
+        words = ids[:found][ids[:found] != LINE_END_ID]
+        assert len(words) == found - line_ends
+        assert np.array_equal(np.bincount(words), counts)
+        assert 0 <= last_boundary(block, classes) <= len(block)
+
+
+def assert_trains(counts):
+    assert np.isfinite(counts.to_scipy(threads=1).data).all()
+    assert np.isfinite(Trainer(dim=3, epochs=1, threads=1).fit(counts).vectors.matrix).all()
+
+
+def test_stanford_records():
+    Path("vocab.txt").write_text("a 3\nb 2\nc 1\n")
+    records = np.array([(1, 2, 1.5), (2, 1, 1.5), (3, 3, 40), (1, 3, 0.1)], RECORD)
+    for mutant in mutants(records.tobytes()):
+        mutant.tofile("records.bin")
+        with suppress(FastGloveError):
+            assert_trains(Cooccurrences.from_stanford("vocab.txt", "records.bin", threads=1))
+
+
+def test_stored_records():
+    counts = Cooccurrences.from_scipy(np.arange(9).reshape(3, 3), list("abc"))
+    for mutant in mutants(counts.store.stripes[0][0].extent.array.tobytes()):
+        records = mutant[: len(mutant) // 8 * 8].view(np.uint64)
+        stripes = [[Segment(0, np.array([0, len(records)]), MemoryExtent(records))]]
+        store = type(counts.store)(counts.store.geometry, False, stripes)
+        Cooccurrences(counts.vocabulary, store).save("counts")
+        with suppress(FastGloveError):
+            assert_trains(Cooccurrences.load("counts"))
+
+
+@pytest.mark.parametrize("format", ["glove", "word2vec", "word2vec-binary"])
+def test_vector_files(format):
+    Vectors(["é", "5", "b"], [[1.5, -2e-20], [0, 3e20], [0.1, 7]]).save("vectors", format)
+    for mutant in mutants(Path("vectors").read_bytes(), 3 * ROUNDS):
+        mutant.tofile("mutant")
+        with suppress(FastGloveError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            assert np.isfinite(Vectors.load("mutant").matrix).all()
