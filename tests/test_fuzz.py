@@ -1,4 +1,4 @@
-"""Native readers on damaged input. `make sanitize` runs many more rounds, under AddressSanitizer."""
+"""Native readers on damaged input. `make sanitize` runs more rounds, under AddressSanitizer."""
 
 import os
 import warnings

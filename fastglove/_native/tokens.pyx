@@ -73,6 +73,20 @@ cdef inline int class_at(
     return classes[code] if code < known else LETTER
 
 
+cdef void find_word_bytes(const uint8_t *classes, size_t known, uint8_t *flags) noexcept nogil:
+    """Flag the bytes past ASCII that cannot end a word, so that most scripts need no decoding."""
+    cdef size_t lead, code, first, span
+    cdef uint8_t highest
+    for lead in range(256):
+        flags[lead] = 0x80 <= lead < 0xc0
+    for lead in range(0xc2, 0xf0):
+        span, highest = 64 if lead < 0xe0 else 4096, LETTER
+        first = (lead & (0x1f if lead < 0xe0 else 0x0f)) * span
+        for code in range(first, min(first + span, known)):
+            highest = max(highest, classes[code])
+        flags[lead] = highest <= MARK
+
+
 cdef inline bint is_digit(uint8_t byte) noexcept nogil:
     return c"0" <= byte <= c"9"
 
@@ -184,6 +198,7 @@ cdef class TokenTable:
         cdef size_t at = 0, start, width, next_width, found = 0, lines = 0, too_long = 0
         cdef uint64_t chunk, stops
         cdef int kind = SPACE
+        cdef uint8_t[256] in_words
         # The run of ASCII letters around "a" is skipped eight bytes at a time.
         cdef uint64_t low = c"a", high = c"a"
         while low > 0 and classes[low - 1] == LETTER:
@@ -193,6 +208,7 @@ cdef class TokenTable:
         low, high = (128 - low) * ONES, (127 - high) * ONES
 
         with nogil:
+            find_word_bytes(classes, known, in_words)
             while at < end:
                 start = at
                 kind = class_at(text, at, end, classes, known, &width)
@@ -217,10 +233,12 @@ cdef class TokenTable:
                                 at += 8
                                 continue
                             at += __builtin_ctzll(stops & TOPS) >> 3
+                        if in_words[text[at]]:
+                            while at < end and in_words[text[at]]:
+                                at += 1
+                            if at == end:
+                                break
                         kind = class_at(text, at, end, classes, known, &width)
-                        while kind <= MARK and width > 1 and at + width < end:
-                            at += width
-                            kind = class_at(text, at, end, classes, known, &width)
                         if kind > MARK and not (
                             kind >= JOINER
                             and at + width < end

@@ -144,8 +144,11 @@ def parse_size(size: object) -> int:
 
 
 def format_size(size: float) -> str:
-    for unit in ("bytes", "kB", "MB", "GB"):
-        if size < 999.5:
-            return f"{size:.3g} {unit}"
-        size /= 1000
-    return f"{size:,.1f} TB"
+    number, prefix = si_prefixed(size)
+    return f"{number} {prefix}B" if prefix else f"{number} bytes"
+
+
+def si_prefixed(number: float) -> tuple[str, str]:
+    """Three digits, and a prefix such as "k"."""
+    power = next((p for p in range(5) if number < 999.5 * 1000**p), 5)
+    return f"{number / 1000**power:.3g}", ("", "k", "M", "G", "T", "P")[power]

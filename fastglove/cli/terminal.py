@@ -9,6 +9,7 @@ from datetime import timedelta
 
 import click
 
+from fastglove._runtime.machine import si_prefixed
 from fastglove._runtime.progress import Progress, ProgressCallback
 from fastglove._runtime.words import printable
 
@@ -89,11 +90,7 @@ def _bars() -> Iterator[ProgressCallback]:
 
 
 def _short(number: float) -> str:
-    for suffix in ("", "k", "M", "G"):
-        if number < 999.5:
-            return f"{number:.3g}{suffix}"
-        number /= 1000
-    return f"{number:.3g}T"
+    return "".join(si_prefixed(number))
 
 
 def print_json(value: object) -> None:
