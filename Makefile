@@ -9,10 +9,10 @@ NATIVE = setup.py pyproject.toml $(wildcard fastglove/_native/*.p[xy][xd] fastgl
 demo: $(VENV)/built
 	$(BIN)/fastglove demo
 
-test: $(VENV)/built $(VENV)/with-test
+test: $(VENV)/with-test
 	$(BIN)/python -m pytest
 
-lint: $(VENV)/built $(VENV)/with-test $(VENV)/with-lint
+lint: $(VENV)/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint fastglove/_native/*.pyx fastglove/_native/*.pxd
@@ -20,7 +20,7 @@ lint: $(VENV)/built $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/lint-imports
 
 # The tests on a bounds-checked build under AddressSanitizer, with longer fuzzing. Linux and GCC.
-sanitize: $(VENV)/built $(VENV)/with-test
+sanitize: $(VENV)/with-test
 	rm -rf build/sanitize && mkdir -p build/sanitize/source
 	git ls-files -z | xargs -0 cp --parents -t build/sanitize/source
 	FASTGLOVE_CHECKED=1 CFLAGS="-fsanitize=address -fno-omit-frame-pointer" $(BIN)/python -m pip \
@@ -36,10 +36,10 @@ variants:
 		$$cc -O3 -Wall -Wno-psabi -Werror -c $$c -o /dev/null || exit 1; done; done
 
 # CORPUS is a path; without it, the demo corpus is used. EVAL lists evaluation files.
-bench: $(VENV)/built $(VENV)/with-bench
+bench: $(VENV)/with-bench
 	$(BIN)/python -m pytest benchmarks -s $(if $(CORPUS),--corpus="$(CORPUS)")
 
-compare: $(VENV)/built $(VENV)/with-bench
+compare: $(VENV)/with-bench
 	$(BIN)/python -m benchmarks.compare $(if $(CORPUS),"$(CORPUS)") $(EVAL:%=--eval %) $(ARGS)
 
 clean:
@@ -52,6 +52,6 @@ $(VENV)/built: $(NATIVE) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/with-%: pyproject.toml | $(VENV)/built
+$(VENV)/with-%: $(NATIVE) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
-	touch $@
+	touch $@ $(VENV)/built

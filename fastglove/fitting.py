@@ -81,7 +81,8 @@ class Fit:
         if self.settings.objective == "skipgram" and "subsample" not in asked:
             asked = {**asked, **SKIPGRAM_SUBSAMPLING}
         counting, supplied = resolve_counting(corpus, asked, self.vocabulary)
-        self._reserve(1 if supplied is None else len(supplied))
+        if supplied is not None:
+            self._reserve(len(supplied))
         if checkpoint_path is not None:
             checkpoint = Checkpoint(checkpoint_path, corpus.paths)
             reading = {"encoding": corpus.encoding, **asdict(corpus.settings), **asdict(counting)}
@@ -110,9 +111,9 @@ class Fit:
         return identity
 
     def _resumes(self, checkpoint: Checkpoint, source: Any, reading: Mapping[str, Any]) -> bool:
-        """Whether the checkpoint already has these counts; if not, it is begun."""
+        """Whether the checkpoint already has these counts. One that holds no work is begun."""
         identity = {**reading, **self._identity()}
-        if checkpoint.has_counts:
+        if checkpoint.holds_work:
             checkpoint.require_same_source(source)
             checkpoint.require_same_settings(identity)
         else:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -31,6 +32,17 @@ def test_resuming_gives_the_bits_of_an_unbroken_run(corpus, kind):
     assert stages == {"training"}
     assert_same_bits(resumed, trainer.fit(corpus))
     assert_same_bits(resumed, trainer.fit(corpus, checkpoint="run"))
+
+
+def test_a_checkpoint_that_lost_its_counts_keeps_its_epochs(corpus):
+    TRAINER.fit(corpus, checkpoint="run", on_epoch=stop_after_two)
+    shutil.rmtree("run/counts")
+    with pytest.raises(SettingError, match="dim"):
+        TRAINER.clone(dim=3).fit(corpus, checkpoint="run")
+    epochs = []
+    resumed = TRAINER.fit(corpus, checkpoint="run", on_epoch=lambda e: epochs.append(e.number))
+    assert epochs == [3, 4]
+    assert_same_bits(resumed, TRAINER.fit(corpus))
 
 
 def test_counts_and_lists_resume_too(documents, counts):

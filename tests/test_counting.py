@@ -89,6 +89,13 @@ def test_a_supplied_vocabulary_is_used_whole_and_in_order(tmp_path):
     assert not vectors["absent"].any()
 
 
+def test_a_vocabulary_past_the_limit_is_refused(corpus, counts, monkeypatch):
+    monkeypatch.setattr("fastglove.text.selection.MAX_WORDS", 100)
+    for source, vocabulary in ((corpus, None), ("no such file", counts.words)):
+        with pytest.raises(SettingError, match="past the limit of 100"):
+            fastglove.count(source, vocabulary=vocabulary)
+
+
 def test_a_supplied_vocabulary_is_cut_only_on_request(corpus, counts):
     everything = fastglove.count_words(corpus)
     assert fastglove.count(corpus, vocabulary=everything).words == everything.words

@@ -56,8 +56,8 @@ def run_command(arguments: Sequence[str] | None) -> int:
         status = cli.main(arguments, "fastglove", standalone_mode=False)
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        return error.exit_code
+        click.echo(error.format_message())
+        return 0
     except click.ClickException as error:
         _say("error", " ".join(error.format_message().split()))
         return error.exit_code

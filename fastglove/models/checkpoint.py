@@ -1,6 +1,5 @@
 """Checkpoints: a folder with the counts, and the whole training state after the last epoch."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -27,9 +26,9 @@ class Checkpoint:
     def __init__(self, path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
         check_output_folder(path, "checkpoint", inputs)
         self.path, self._counts_path = Path(path), Path(path, "counts")
-        # Until the counts are whole there is nothing to resume, and nothing to lose.
-        self.has_counts = os.path.isdir(path) and stored_kind(self._counts_path) is not None
-        self._details = StoredFolder(path, "checkpoint").details if self.has_counts else {}
+        self._details = StoredFolder(path).details if stored_kind(path) else {}
+        self.has_counts = stored_kind(self._counts_path) is not None
+        self.holds_work = self.has_counts or bool(self._details.get("history"))
 
     def begin(self, source: Fingerprint | None, settings: Mapping[str, Any]) -> None:
         self._details = {"source": source, "settings": dict(settings), "history": []}
@@ -43,8 +42,8 @@ class Checkpoint:
         stored = self._details["source"]
         if source is None or stored is None:
             raise SettingError(
-                f"the checkpoint {self.path} already holds counts, and a stream cannot be compared "
-                "with them: to resume, give the checkpoint alone as the source"
+                f"the checkpoint {self.path} is already in use, and a stream cannot be compared "
+                "with it: to resume, give the checkpoint alone as the source"
             )
         if len(stored) != len(source):
             self._refuse([f"{len(stored)} input file(s), not {len(source)}"])
