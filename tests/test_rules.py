@@ -141,6 +141,13 @@ def test_the_loss_is_exact_and_sampling_it_is_unbiased(simd, symmetric):
     exact = np.minimum(1, x / 100) ** ALPHA @ (scores(parameters)[matrix > 0] - np.log(x)) ** 2 / 2
     sweeper = Sweeper(counts.store, parameters, 0, Workers(1))
     assert sweeper.measure(Objective(100, ALPHA)) == pytest.approx(exact, 1e-5)
+    shares = (0, 0.25), (0.25, 1)
+    parts = [
+        sum(sweeper.sweep(Objective(100, ALPHA), Rule(), 0, m, share=s) for m in sweeper.directions)
+        for s in shares
+    ]
+    assert sum(parts) == pytest.approx(exact, 1e-5)
+    assert parts[0] == pytest.approx(exact / 4, 0.1)
     sampled = [
         sum(sweeper.sweep(Objective(100, ALPHA, 0.5), Rule(), e, m) for m in sweeper.directions)
         for e in range(30)

@@ -4,6 +4,7 @@ cdef extern from "kernels.h" nogil:
     enum:
         WIDEST
         BATCH
+        LOTS
         LONGEST_ROW
         LINE_END
 
@@ -20,7 +21,7 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct Sampling:
         float log2_x_max, alpha, log2_threshold, epoch
         uint32_t salt
-        int32_t skip_diagonal
+        int32_t skip_diagonal, first_lot, end_lot
 
     ctypedef struct Visits:
         uint32_t *keys

@@ -14,7 +14,7 @@ from posix.unistd cimport usleep
 import numpy as np
 
 from .dispatch cimport (
-    LONGEST_ROW, WIDEST, Block, Record, Rule, Sampling, Scalars, Simd, Update, Visits
+    LONGEST_ROW, LOTS, WIDEST, Block, Record, Rule, Sampling, Scalars, Simd, Update, Visits
 )
 from .hashing cimport mix, unit_interval
 
@@ -119,8 +119,10 @@ cdef class Sweep:
         self, Simd simd, str kernel, Side rows, Side columns, Noise noise, *,
         int dim, float rate, float bias_rate, float limit,
         double x_max, float alpha, double threshold, uint64_t seed, int epoch, bint mirrored,
+        tuple share,
     ):
-        """`mirrored` marks the second sweep over one stored triangle, which skips the diagonal."""
+        """`mirrored` marks the second sweep over one stored triangle, which skips the diagonal.
+        `share` is the part of the cells to visit, from (0, 1) for all."""
         if rows.vectors.shape[2] > LONGEST_ROW or rows.vectors.shape[2] % simd.lanes:
             raise ValueError("the rows do not fit the registers")
         self.simd, self.rows, self.columns, self.noise = simd, rows, columns, noise
@@ -134,10 +136,12 @@ cdef class Sweep:
         self.rule = Rule(rows.vectors.shape[2], dim, rate, bias_rate, limit)
         # Without a threshold, one so low that every float is visited.
         self.sampling = Sampling(
-            log2(x_max), alpha, log2(threshold) if threshold else -1e4, epoch, 0, False
+            log2(x_max), alpha, log2(threshold) if threshold else -1e4, epoch, 0, False,
+            int(share[0] * LOTS), int(share[1] * LOTS),
         )
         self.seed, self.mirrored = mix(seed), mirrored
-        self.sweep_seed = mix(self.seed + 2 * epoch + mirrored)
+        cdef uint64_t part = self.sampling.first_lot
+        self.sweep_seed = mix(self.seed + 2 * epoch + mirrored + (part << 40))
         self.tiles_done = np.zeros((rows.vectors.shape[0], 16), np.int32)
         self.losses = np.zeros(rows.vectors.shape[0])
 

@@ -1,5 +1,6 @@
 """The `fastglove` command: its subcommands, and how a failure reaches the user."""
 
+import gc
 import io
 import os
 import signal
@@ -37,6 +38,7 @@ COMMANDS: list[click.Command] = [
     about.info,
     stanford.stanford,
 ]
+_WITHOUT_BLAS = ("train", "count", "vocab", "merge", "stanford")
 for command in COMMANDS:
     cli.add_command(command)
 
@@ -48,7 +50,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.simplefilter("always", FastGloveWarning)
     warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-    sys.exit(run_command(arguments))
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] in _WITHOUT_BLAS:  # its idle threads would spin on our cores
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    status = run_command(arguments)
+    gc.freeze()  # the process is ending; collecting first only takes time
+    sys.exit(status)
 
 
 def run_command(arguments: Sequence[str] | None) -> int:

@@ -57,6 +57,7 @@ class Sweeper:
         epoch: int,
         mirrored: bool,
         advance: Callable[[int], None] = lambda records: None,
+        share: tuple[float, float] = (0, 1),
     ) -> float:
         """The summed loss of the visited cells, each taken just before its update."""
         store, parameters = self._store, self._parameters
@@ -77,6 +78,7 @@ class Sweeper:
             seed=self._seed,
             epoch=epoch,
             mirrored=mirrored,
+            share=share,
         )
         order = sweep.stripe_order()
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
+from itertools import pairwise, product
 
 from zlib_ng.zlib_ng import crc32
 
@@ -25,6 +26,9 @@ from fastglove.models.sweeping import Rule, Sweeper
 from fastglove.settings import TrainSettings
 
 STANFORD_CLIP = 100.0
+# Stanford's rule has no bound on a step. From a fresh start, one whole sweep inflates the frequent
+# words until it blows up, so the first epoch goes over the matrix in random quarters.
+_WARM_UP = (0, 0.25, 0.5, 0.75, 1)
 _STEP_BOUND = 1.8  # below 2, a step cannot make its own cell's error grow
 _BIAS_RATE = 2.0
 _USUAL_WEIGHT = 0.1  # about the mean weight of text's cells, to which the rates are tuned
@@ -91,9 +95,11 @@ class Training:
         epoch, total = len(self.history), 0.0
         directions = self._sweeper.directions
         turn = self._state_checksum() if self._is_stanford else epoch
-        for mirrored in directions:
+        is_fresh = self._is_stanford and self.parameters.scalars[WORD][:, BIAS_SQUARES].max() == 1
+        for share, mirrored in product(pairwise(_WARM_UP if is_fresh else (0, 1)), directions):
             rule = self._rule((epoch + (mirrored + 0.5) / len(directions)) / self.epochs)
-            total += self._sweeper.sweep(self._objective, rule, turn, mirrored, advance)
+            report = advance if share[1] == 1 else lambda records: None
+            total += self._sweeper.sweep(self._objective, rule, turn, mirrored, report, share)
         if self._anchors is not None and 0 < self.settings.hold < 1:
             self._anchors.pull(self.parameters, self.settings.hold)
         loss = total / self._counts.nnz

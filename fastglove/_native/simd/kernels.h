@@ -8,6 +8,7 @@
 enum {
     WIDEST = 16, /* loops may read or write this many elements past the end of a buffer */
     BATCH = 8,   /* cells of one row that the row-wise rule learns from at once */
+    LOTS = 256,
     LONGEST_ROW = 4096,
     LINE_END = INT32_MAX,
 };
@@ -31,6 +32,7 @@ typedef struct {
     float epoch;
     uint32_t salt;
     int32_t skip_diagonal;
+    int32_t first_lot, end_lot; /* cells fall at random into LOTS lots; only these are visited */
 } Sampling;
 
 typedef struct {

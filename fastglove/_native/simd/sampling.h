@@ -17,7 +17,10 @@ INLINE unsigned visited(const Sampling *s, ints key, floats chance) {
     hash = (hash ^ hash >> 15) * 0x85ebca6bu;
     floats phase = multiply_add(chance, splat(s->epoch), (floats)(hash >> 9 | 0x3f800000u));
     phase -= __builtin_convertvector(__builtin_convertvector(phase, ints), floats);
-    return less_bits((ints)phase, (ints)chance);
+    unsigned chosen = less_bits((ints)phase, (ints)chance);
+    if (s->end_lot - s->first_lot == LOTS) return chosen;
+    ints lot = (ints)(hash >> 24);
+    return chosen & less_bits(lot, splat_int(s->end_lot)) & ~less_bits(lot, splat_int(s->first_lot));
 }
 
 static void sample(const Sampling *sampling, const Record *records, int32_t count, Visits *visits) {
