@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 NATIVE = setup.py pyproject.toml $(wildcard fastglove/_native/*.p[xy][xd] fastglove/_native/simd/*)
 
-.PHONY: demo test lint sanitize variants bench compare clean
+.PHONY: demo test lint sanitize simd bench compare clean
 
 demo: $(VENV)/built
 	$(BIN)/fastglove demo
@@ -15,7 +15,7 @@ test: $(VENV)/with-test
 lint: $(VENV)/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint fastglove/_native/*.pyx fastglove/_native/*.pxd
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint fastglove/_native/*.pyx fastglove/_native/*.pxd
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
@@ -31,7 +31,7 @@ sanitize: $(VENV)/with-test
 		$(BIN)/pytest --import-mode=importlib $(ARGS)
 
 # Compiles the SIMD loops for x86-64 and for Arm, whichever this machine is.
-variants:
+simd:
 	for cc in x86_64-linux-gnu-gcc aarch64-linux-gnu-gcc; do for c in fastglove/_native/simd/*.c; do \
 		$$cc -O3 -Wall -Wno-psabi -Werror -c $$c -o /dev/null || exit 1; done; done
 
