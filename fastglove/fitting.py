@@ -23,6 +23,7 @@ from fastglove.models.training import Epoch, Training
 from fastglove.settings import SKIPGRAM_SUBSAMPLING, TrainSettings
 from fastglove.text.corpus import as_corpus
 from fastglove.text.selection import BYTES_A_WORD
+from fastglove.text.vocabulary import words_checksum
 from fastglove.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ class Fit:
         if checkpoint_path is not None:
             checkpoint = Checkpoint(checkpoint_path, corpus.paths)
             reading = {"encoding": corpus.encoding, **asdict(corpus.settings), **asdict(counting)}
-            reading["vocabulary"] = supplied and [_words_checksum(supplied.words)]
+            reading["vocabulary"] = supplied and [words_checksum(supplied.words)]
             if self._resumes(checkpoint, corpus.fingerprint(), reading):
                 return checkpoint.load_counts(), checkpoint
         counts = count_corpus(
@@ -182,12 +183,8 @@ def _same_place(first: StrPath, second: StrPath) -> bool:
     return os.path.realpath(first) == os.path.realpath(second)
 
 
-def _words_checksum(words: list[str]) -> int:
-    return crc32("\0".join(words).encode(errors="replace"))
-
-
 def _fingerprint(counts: Cooccurrences) -> list[list[Any]]:
-    checksum = crc32(counts.store.tile_sizes().tobytes(), _words_checksum(counts.words))
+    checksum = crc32(counts.store.tile_sizes().tobytes(), words_checksum(counts.words))
     for _, piece in counts.store.all_pieces():
         checksum = crc32(piece.records.view("u1").data, checksum)
     return [["the counts", [counts.nnz, checksum]]]

@@ -31,7 +31,7 @@ class Source:
             raise InputError("give one folder of counts; `fastglove merge` adds several")
         if has_records and (len(inputs) != 1 or self._words is None):
             raise click.UsageError("--records takes one record file, and needs --vocabulary")
-        if self.kind is None:
+        if self.kind is None and options["memory"] is not None:
             self.corpus.tokenizer()  # its dictionary, if it has one, is part of the process
         if self._scheduler:
             import_extra("distributed", "dask")

@@ -70,16 +70,17 @@ class ShardSize(NamedTuple):
 
 def read_shard(job: Job, shard: Shard, name: str) -> ShardSize:
     """Keep the shard's words, and its text as ids, so that it is read only once."""
+    size = ShardSize(0, 0)
 
     def read(resources: Resources, spool: Spool) -> object:
+        nonlocal size
         text = scan(shard, resources, None, spool=spool)
         words, word_of_token = select_frequent(text, shard.settings, 1, None, resources, False)
         job.put(f"{name}.words", words)
-        job.put(f"{name}.size", ShardSize(text.ids.tokens, text.too_long))
+        size = ShardSize(text.ids.tokens, text.too_long)
         return text.ids, word_of_token
 
     job.put_spooled(name, read)
-    size: ShardSize = job.get(f"{name}.size")
     return size
 
 

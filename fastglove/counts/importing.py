@@ -1,6 +1,5 @@
 """From cells in any order, as a matrix or a file of records has them, to a record store."""
 
-from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -38,10 +37,10 @@ def store_cells(
     source: CellSource,
     words: int,
     resources: Resources,
-    reserve: Callable[[int], int] = lambda words: 0,
+    keep_free: int = 0,
 ) -> RecordStore:
     """Check the cells and add up any that repeat. A symmetric matrix is kept as one triangle."""
-    geometry, keep_free = Geometry.for_words(words), reserve(words)
+    geometry = Geometry.for_words(words)
     blocks, quarter = geometry.blocks, resources.memory // 4
     resources.require(4 * _INSPECTED_AT_ONCE * _BYTES_A_CELL, "reading counts")
     threads = resources.threads_within(quarter, _INSPECTED_AT_ONCE * _BYTES_A_CELL)

@@ -1,7 +1,6 @@
 """The vocabulary and record files of the Stanford tools."""
 
 import os
-import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -14,13 +13,13 @@ from fastglove._runtime.machine import Resources, StrPath
 from fastglove._runtime.reading import read_lines, reading_errors
 from fastglove._runtime.spool import FileExtent, OpenFile
 from fastglove._runtime.threads import PerThread, Workers
+from fastglove._runtime.words import first_unwritable
 from fastglove.counts.importing import Cells
 from fastglove.counts.rows import SortedRows
 from fastglove.counts.store import RecordStore
 from fastglove.text.vocabulary import Vocabulary
 
 RECORD = np.dtype([("row", np.int32), ("column", np.int32), ("value", np.float64)])
-_SEPARATOR = re.compile("[ \t\r\n]")
 
 
 def read_vocabulary(path: StrPath, encoding: str = "utf-8") -> Vocabulary:
@@ -32,8 +31,7 @@ def read_vocabulary(path: StrPath, encoding: str = "utf-8") -> Vocabulary:
 
 def format_vocabulary(vocabulary: Vocabulary, encoding: str = "utf-8") -> bytes:
     """Where counts are not known they are written as 1; the tools do not use them."""
-    if _SEPARATOR.search("".join(vocabulary.words)) or "" in vocabulary.words:
-        word = next(word for word in vocabulary if not word or _SEPARATOR.search(word))
+    if (word := first_unwritable(vocabulary.words)) is not None:
         raise OutputError(f"a Stanford vocabulary file cannot hold the word {word!r}")
     counts = [1] * len(vocabulary) if vocabulary.counts is None else vocabulary.counts.tolist()
     return "".join(map("{} {}\n".format, vocabulary.words, counts)).encode(encoding)

@@ -6,7 +6,7 @@ from zlib_ng.zlib_ng import crc32
 from fastglove._runtime.errors import InputError
 from fastglove.models.model import Model
 from fastglove.models.parameters import BIAS, CONTEXT, VECTOR_SQUARES, WORD, Parameters, steps
-from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.vocabulary import Vocabulary, words_checksum
 from fastglove.vectors.vectors import Vectors
 
 
@@ -30,7 +30,7 @@ class Start:
             raise InputError("init holds numbers that are not finite")
 
     def checksum(self) -> int:
-        checksum = crc32("\0".join(self.words).encode(errors="replace"))
+        checksum = words_checksum(self.words)
         for array in (*self.sides, *self.biases):
             for at in steps(len(array), self.dim):
                 checksum = crc32(array[at].tobytes(), checksum)

@@ -69,7 +69,7 @@ class Model:
         """
         if not isinstance(counts, Cooccurrences) or not counts.nnz:
             raise InputError(f"a loss needs Cooccurrences with a nonzero cell, not {counts!r:.60}")
-        rows = np.array([self.vectors.index(word) for word in counts.words])
+        rows = np.array([self.vocabulary.index(word) for word in counts.words])
         store, settings = counts.store, self.settings
         parameters = Parameters(store.geometry, settings.dim)
         parameters.fill(WORD, self.word_vectors, self.word_biases, rows)

@@ -60,7 +60,7 @@ class Glove:
         if not len(records):
             raise InputError(f"{self.input_file} holds no records")
         log(f"Read {len(records)} lines.\nvector size: {dim}\nvocab size: {words}")
-        store = store_cells(records, words, resources, lambda _: size)
+        store = store_cells(records, words, resources, keep_free=size)
         store = store.cached(resources.without(size + store.memory))
 
         with Workers(resources.threads, inline=False) as workers:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from zlib_ng.zlib_ng import crc32
 
 from fastglove._runtime.errors import InputError, SettingError, UnknownWordError
 from fastglove._runtime.machine import StrPath
@@ -152,6 +153,10 @@ def _check_words(words: Iterable[str]) -> list[str]:
     if len(set(listed)) != len(listed):
         raise InputError(f"the word {Counter(listed).most_common(1)[0][0]!r} is listed twice")
     return listed
+
+
+def words_checksum(words: list[str]) -> int:
+    return crc32("\0".join(words).encode(errors="replace"))
 
 
 def rank(words: Sequence[str], counts: NDArray[np.int64]) -> list[int]:

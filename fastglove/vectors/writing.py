@@ -1,6 +1,5 @@
 """Exporting vectors in other tools' formats."""
 
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,9 +14,9 @@ from fastglove._runtime.machine import StrPath, resolve_threads
 from fastglove._runtime.outputs import atomic_file
 from fastglove._runtime.reading import COMPRESSED_SUFFIXES
 from fastglove._runtime.threads import PerThread, Workers, spans
+from fastglove._runtime.words import first_unwritable
 from fastglove.vectors.space import Floats
 
-_SEPARATOR = re.compile("[ \t\r\n]")
 _NUMBERS_AT_ONCE = 1 << 17
 _WORD_FILES = {"npy": ".words.txt", "projector": ".metadata.tsv"}
 
@@ -31,8 +30,7 @@ def output_paths(path: StrPath, format: str) -> list[Path]:
 
 
 def write_vectors(words: list[str], matrix: Floats, path: StrPath, format: str) -> None:
-    if _SEPARATOR.search("".join(words)) or "" in words:
-        word = next(word for word in words if not word or _SEPARATOR.search(word))
+    if (word := first_unwritable(words)) is not None:
         raise OutputError(f"the {format} format cannot hold the word {word!r}; the native one can")
     with ExitStack() as stack:
         file, *word_files = (stack.enter_context(_opened(p)) for p in output_paths(path, format))
