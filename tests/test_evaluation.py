@@ -42,6 +42,11 @@ def test_pair_files_as_they_circulate(heading, line):
     assert result.score == pytest.approx(1)
 
 
+def test_whole_ratings_under_their_own_headings_are_not_ambiguous():
+    text = "a,b,score,raters\nking,queen,9,12\nman,woman,8,30\nman,paris,1,45\n"
+    assert evaluated(text).score == pytest.approx(1)
+
+
 def test_analogies_come_with_sections_and_coverage():
     text = ": royal\nMan Woman King Queen\nman woman king paris\n: other\na b c d\n"
     result = evaluated(text)
@@ -54,6 +59,8 @@ def test_analogies_come_with_sections_and_coverage():
     ("text", "message"),
     [
         ("a b 1\nc d 2\ne f\n", "line 3"),
+        ("a,b,6,77\nc,d,2,5\n", "line 1: 6,77 could be"),
+        ("x,y,score\na,b,6\nc,d,2,5\n", "line 3: 2,5 could be"),
         ("a b NaN\nc d 2\ne f 3\n", "line 1"),
         ("x,y,score\na,b,\nc,d,2\ne,f,3\n", "line 2"),
         (": s\na b c d\na b c\na b c d\n", "line 3"),

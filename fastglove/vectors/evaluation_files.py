@@ -32,7 +32,7 @@ def read_evaluation_file(path: StrPath, encoding: str) -> tuple[list[Question], 
     rows = _split({n: line for n, line in lines.items() if not line.lstrip().startswith(":")})
     columns = Counter(filter(None, map(_pair_columns, rows.values())))
     if columns and 3 * columns.total() >= sum(len(row) > 2 for row in rows.values()):
-        return [], _pairs(rows, columns.most_common(1)[0][0], name)
+        return [], _pairs(lines, rows, columns.most_common(1)[0][0], name)
     if rows and 2 * sum(len(row) == 4 for row in rows.values()) >= len(rows):
         return _questions(lines, rows, name), []
     raise InputError(
@@ -71,13 +71,22 @@ def _pair_columns(row: list[str]) -> tuple[int, int, int] | None:
     return (words[0], words[1], ratings[0]) if ratings else None
 
 
-def _pairs(rows: dict[int, list[str]], columns: tuple[int, int, int], name: str) -> list[Pair]:
+def _pairs(
+    lines: dict[int, str], rows: dict[int, list[str]], columns: tuple[int, int, int], name: str
+) -> list[Pair]:
     """Titles may come first, and then one row of headings. Any other odd row is an error."""
     pairs: list[Pair] = []
-    headings = None
+    headings: list[str] | None = None
     for number, row in rows.items():
         first, second, rating = (row[n] if n < len(row) else "" for n in columns)
         if first and second and _NUMBER.fullmatch(rating):
+            spare = row[columns[2] + 1 :] if len(row) > len(headings or ()) else []
+            split = f"{rating},{spare[0]}" if spare and (rating + spare[0]).isdigit() else None
+            if split and split in lines[number]:
+                raise InputError(
+                    f"{name}, line {number}: {split} could be one rating or two fields; "
+                    "write decimals with a point, or give every column a heading"
+                )
             pairs.append(Pair(first, second, float(rating.replace(",", "."))))
         elif row == headings or row[0].startswith("#"):
             continue
