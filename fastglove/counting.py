@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastglove._native.heap import trim
 from fastglove._native.tokens import TokenTable
+from fastglove._runtime.checks import whole_number
 from fastglove._runtime.errors import InputError, SettingError
 from fastglove._runtime.machine import Memory, Resources, StrPath
 from fastglove._runtime.progress import ProgressCallback
@@ -52,7 +53,7 @@ def count(
     A supplied `vocabulary` is used whole and in its order, unless `min_count` or `max_vocab` is
     given too. With a Dask `client` its workers do the counting, and must all see `workdir`.
     """
-    asked = pick(CountSettings, locals())
+    asked = pick(CountSettings, locals(), optional=("max_vocab", "subsample"))
     resources = Resources.resolve(threads, memory, workdir)
     corpus = as_corpus(corpus)
     settings, supplied = resolve_counting(corpus, asked, vocabulary)
@@ -62,16 +63,18 @@ def count(
 def count_words(
     corpus: CorpusLike,
     *,
+    min_count: int = 1,
     threads: int | None = None,
     memory: Memory = None,
     workdir: StrPath | None = None,
     progress: ProgressCallback | None = None,
 ) -> Vocabulary:
     """Every word of a corpus with its count, the most frequent first."""
+    min_count = whole_number("min_count", min_count)
     corpus, resources = as_corpus(corpus), Resources.resolve(threads, memory, workdir)
     text = scan(corpus, resources, progress, keep_ids=False)
     warn_of_long_tokens(text.name, text.too_long, text.tokenizer.longest)
-    return select_frequent(text, corpus.settings, 1, None, resources).vocabulary
+    return select_frequent(text, corpus.settings, min_count, None, resources).vocabulary
 
 
 def count_corpus(
@@ -120,6 +123,9 @@ def resolve_counting(
     vocabulary = _as_vocabulary(vocabulary, corpus.encoding)
     vocabulary.check_text(corpus.settings)
     supplied = vocabulary.cut(asked.get("min_count", 0), settings.max_vocab)
+    if not len(supplied):
+        cut = f" that reaches min_count {settings.min_count}" if len(vocabulary) else ""
+        raise InputError(f"the vocabulary has no word{cut}")
     check_vocabulary_size(len(supplied))
     return replace(settings, min_count=asked.get("min_count", 1)), supplied
 
@@ -146,7 +152,7 @@ def _as_vocabulary(words: VocabularyLike, encoding: str) -> Vocabulary:
         return words
     if isinstance(words, str | os.PathLike):
         return Vocabulary.load(words, encoding)
-    return Vocabulary(sorted(words) if isinstance(words, set | frozenset) else words)
+    return Vocabulary(words)
 
 
 def count_here(

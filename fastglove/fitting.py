@@ -1,27 +1,30 @@
 """The stages of a fit, in order: settle the settings, get the counts, run the epochs."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zlib_ng.zlib_ng import crc32
 
-from fastglove._runtime.errors import SettingError
+from fastglove._runtime.errors import OutputError, SettingError
 from fastglove._runtime.machine import Resources, StrPath
+from fastglove._runtime.outputs import check_output, is_within
 from fastglove._runtime.progress import Meter, ProgressCallback
-from fastglove._runtime.stored import stored_kind
+from fastglove._runtime.stored import check_output_folder, stored_kind
 from fastglove._runtime.threads import Workers
 from fastglove.counting import VocabularyLike, check_conflicts, count_corpus, resolve_counting
 from fastglove.counts.cooccurrences import Cooccurrences
-from fastglove.models.checkpoint import Checkpoint
+from fastglove.models.checkpoint import Checkpoint, open_checkpoint
 from fastglove.models.finetuning import Start
 from fastglove.models.model import Model, load
 from fastglove.models.parameters import Parameters
 from fastglove.models.sweeping import thread_memory
 from fastglove.models.training import Epoch, Training
-from fastglove.settings import SKIPGRAM_SUBSAMPLING, TrainSettings
-from fastglove.text.corpus import as_corpus
+from fastglove.settings import SKIPGRAM_SUBSAMPLE, TrainSettings
+from fastglove.text.corpus import Corpus, as_corpus
 from fastglove.text.selection import BYTES_A_WORD
 from fastglove.text.vocabulary import words_checksum
 from fastglove.vectors.vectors import Vectors
@@ -50,6 +53,7 @@ class Fit:
     progress: ProgressCallback | None
     on_epoch: Callable[[Epoch], object] | None
     tolerance: float | None
+    output: StrPath | None
 
     def run(self, source: Any, checkpoint_path: StrPath | None, client: "Client | None") -> Model:
         kind = stored_kind(source) if isinstance(source, str | os.PathLike) else None
@@ -57,54 +61,100 @@ class Fit:
             if checkpoint_path is not None and not _same_place(source, checkpoint_path):
                 raise SettingError(f"{source} is a checkpoint, and resumes in its own folder")
             source, checkpoint_path = None, source
-        if source is None:
-            if checkpoint_path is None:
-                raise SettingError("nothing to train on: give a corpus, counts or a checkpoint")
-            checkpoint: Checkpoint | None = Checkpoint(checkpoint_path)
-            assert checkpoint is not None
-            counts = self._accept(checkpoint.load_counts())
-            checkpoint.require_same_settings(self._identity())
-        elif kind == "counts" or isinstance(source, Cooccurrences):
-            counts = self._accept(Cooccurrences.load(source) if kind else source)
-            inputs = [source] if kind else []
-            checkpoint = None if checkpoint_path is None else Checkpoint(checkpoint_path, inputs)
-            if checkpoint is not None and not self._resumes(checkpoint, _fingerprint(counts), {}):
-                checkpoint.save_counts(counts)
-        else:
-            counts, checkpoint = self._count(source, checkpoint_path, client)
-        return self._train(counts, checkpoint, is_ours=counts is not source)
+        if source is None and checkpoint_path is None:
+            raise SettingError("nothing to train on: give a corpus, counts or a checkpoint")
+        inputs: Iterable[StrPath] = [source] if kind == "counts" else []
+        if kind == "counts":
+            source = Cooccurrences.load(source)
+        elif source is not None and not isinstance(source, Cooccurrences):
+            source = as_corpus(source).inheriting(self.start.text if self.start else None)
+            inputs = source.paths
+        self._check_places(checkpoint_path, inputs)
+        with ExitStack() as stack:
+            checkpoint = None
+            if checkpoint_path is not None:
+                checkpoint = stack.enter_context(open_checkpoint(checkpoint_path, inputs))
+            if checkpoint is not None and source is None:
+                counts = self._accept(checkpoint.load_counts())
+                checkpoint.require_same_settings(self._identity())
+            elif isinstance(source, Cooccurrences):
+                counts = self._accept(source)
+                if checkpoint and not self._resumes(checkpoint, _fingerprint(counts), {}):
+                    checkpoint.save_counts(counts)
+            else:
+                counts = self._count(source, checkpoint, client)
+            model = self._train(counts, checkpoint, is_ours=bool(kind) or counts is not source)
+        if self.output is not None:
+            model.save(self.output)
+        return model
+
+    def _check_places(self, checkpoint: StrPath | None, inputs: Iterable[StrPath]) -> None:
+        if self.output is None:
+            return
+        check_output_folder(self.output, "model", inputs)
+        if checkpoint is not None and (
+            is_within(checkpoint, self.output) or is_within(self.output, Path(checkpoint, "counts"))
+        ):
+            raise OutputError(f"cannot write {self.output}: the checkpoint needs a folder apart")
 
     def _count(
-        self, source: Any, checkpoint_path: StrPath | None, client: "Client | None"
-    ) -> tuple[Cooccurrences, Checkpoint | None]:
-        corpus, checkpoint = as_corpus(source), None
-        asked = self.asked
-        if self.settings.objective == "skipgram" and "subsample" not in asked:
-            asked = {**asked, **SKIPGRAM_SUBSAMPLING}
+        self, corpus: Corpus, checkpoint: Checkpoint | None, client: "Client | None"
+    ) -> Cooccurrences:
+        asked = dict(self.asked)
+        if self.settings.objective == "skipgram":  # it scales exact counts instead
+            asked.pop("subsample", None)
         counting, supplied = resolve_counting(corpus, asked, self.vocabulary)
         if supplied is not None:
             self._reserve(len(supplied))
-        if checkpoint_path is not None:
-            checkpoint = Checkpoint(checkpoint_path, corpus.paths)
+        is_resumed = False
+        if checkpoint is not None:
             reading = {"encoding": corpus.encoding, **asdict(corpus.settings), **asdict(counting)}
             reading["vocabulary"] = supplied and [words_checksum(supplied.words)]
-            if self._resumes(checkpoint, corpus.fingerprint(), reading):
-                return checkpoint.load_counts(), checkpoint
+            reading["subsample"] = counting.subsample or self._subsample()
+            is_resumed = self._resumes(checkpoint, corpus.fingerprint(), reading)
+            if is_resumed and not corpus.settings.tokenizer.startswith("function"):
+                return checkpoint.load_counts()
         counts = count_corpus(
             corpus, counting, supplied, self.resources, self.progress, client, self._reserve
         )
+        if checkpoint is not None and is_resumed:  # only its tokens can tell what a function does
+            stored = checkpoint.load_counts()
+            is_thinned = stored.settings != counts.settings
+            if stored.words != counts.words or (
+                not is_thinned and _fingerprint(stored) != _fingerprint(counts)
+            ):
+                raise SettingError(
+                    f"the checkpoint {checkpoint.path} was made with a tokenizer that gave other "
+                    "tokens: repeat its settings, or use another checkpoint"
+                )
+            return stored
         if checkpoint is not None:
             checkpoint.save_counts(counts)
-        return counts, checkpoint
+        return counts
+
+    def _subsample(self) -> float:
+        if self.settings.objective != "skipgram":
+            return 0.0
+        return float(self.asked.get("subsample", SKIPGRAM_SUBSAMPLE))
 
     def _accept(self, counts: Cooccurrences) -> Cooccurrences:
-        check_conflicts(counts, self.asked, self.vocabulary)
+        asked = dict(self.asked)
+        if self.settings.objective == "skipgram" and not _is_thinned(counts):
+            asked.pop("subsample", None)
+        check_conflicts(counts, asked, self.vocabulary)
+        if self.start is not None and self.start.text and counts.vocabulary.text:
+            ours, theirs = counts.vocabulary.text, self.start.text
+            if ours.lowercase != theirs.lowercase:
+                raise SettingError(
+                    f"init was made with lowercase {theirs.lowercase}, the counts not"
+                )
         self._reserve(len(counts.words))
         return counts
 
     def _identity(self) -> dict[str, Any]:
         """The settings that shape this run."""
         identity = {**asdict(self.settings), "init": self.start and [self.start.checksum()]}
+        del identity["subsample"]
         if self.start is None:
             del identity["hold"]
         if self.settings.objective == "glove":
@@ -132,6 +182,9 @@ class Fit:
         size += words * _TABLES_A_WORD + min(_SLACK, 3 * side)
         what = f"training {words:,} words in {dim} dimensions"
         self.resources.require(size + words * BYTES_A_WORD, what, "lower dim or max_vocab")
+        if self.output is not None:
+            known = 0 if self.start is None else len(self.start.words)
+            check_output(self.output, size=max(words, known) * (12 * dim + 30))
         return size + self.resources.memory // 12  # where there is room, a margin for the heap
 
     def _train(self, counts: Cooccurrences, checkpoint: Checkpoint | None, is_ours: bool) -> Model:
@@ -146,6 +199,7 @@ class Fit:
 
         with Workers(threads, inline=False) as workers:
             chosen = {} if checkpoint is None else checkpoint.chosen_defaults()
+            chosen["subsample"] = 0.0 if _is_thinned(counts) else self._subsample()
             training = Training(counts, replace(self.settings, **chosen), workers, self.start)
             if checkpoint is not None:
                 checkpoint.restore(training)
@@ -177,6 +231,10 @@ class Fit:
         if self.tolerance is None or len(history) < 2:
             return False
         return history[-2] - history[-1] <= self.tolerance * history[-2]
+
+
+def _is_thinned(counts: Cooccurrences) -> bool:
+    return counts.settings is not None and counts.settings.subsample > 0
 
 
 def _same_place(first: StrPath, second: StrPath) -> bool:

@@ -3,11 +3,17 @@
 Python, the command line and saved files all take them from here.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from fastglove._runtime.checks import one_of, positive_number, real_number, whole_number
+from fastglove._runtime.checks import (
+    one_of,
+    positive_number,
+    real_number,
+    true_or_false,
+    whole_number,
+)
 
 MAX_WINDOW = 1024
 MAX_DIM = 4096
@@ -31,7 +37,7 @@ class Default(int):
 
 
 def is_given(value: object) -> bool:
-    return value is not None and not isinstance(value, Default)
+    return not isinstance(value, Default)
 
 
 DIM = Default(100)
@@ -43,8 +49,7 @@ NEGATIVES = 5
 HOLD = 0.5
 SEED = 0
 
-# Sparing low counts matters below a million tokens, where 1e-4 would thin out nearly every word.
-SKIPGRAM_SUBSAMPLING = {"subsample": 1e-4, "spared_count": 100}
+SKIPGRAM_SUBSAMPLE = 1e-4
 # What a transform counts with, unless told otherwise.
 TRANSFORM_COUNTING: dict[str, dict[str, Any]] = {"coals": {"window": 4, "weighting": "linear"}}
 SMOOTHING = 0.75
@@ -67,7 +72,10 @@ class TextSettings(_Checked):
     stop_words: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        self._keep(lowercase=bool(self.lowercase), stop_words=tuple(sorted(set(self.stop_words))))
+        self._keep(
+            lowercase=true_or_false("lowercase", self.lowercase),
+            stop_words=tuple(sorted(set(self.stop_words))),
+        )
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,6 @@ class CountSettings(_Checked):
     symmetric: bool = True
     weighting: str = "harmonic"
     subsample: float = 0.0
-    spared_count: int = 0  # subsampling leaves words up to this count alone
     seed: int = SEED
 
     def __post_init__(self) -> None:
@@ -89,7 +96,7 @@ class CountSettings(_Checked):
             window=whole_number("window", self.window, 1, MAX_WINDOW),
             min_count=whole_number("min_count", self.min_count),
             max_vocab=_optional_count("max_vocab", self.max_vocab, MAX_WORDS),
-            symmetric=bool(self.symmetric),
+            symmetric=true_or_false("symmetric", self.symmetric),
             weighting=one_of("weighting", self.weighting, WEIGHTINGS),
             subsample=subsample,
             seed=seed if subsample else SEED,  # nothing else in counting is random
@@ -101,7 +108,7 @@ class TrainSettings(_Checked):
     """How counts became vectors. None stands for a value that the data decides."""
 
     dim: int = DIM
-    x_max: float = X_MAX
+    x_max: float | None = None
     alpha: float = ALPHA
     epochs: int | None = None
     learning_rate: float | None = None
@@ -110,12 +117,13 @@ class TrainSettings(_Checked):
     negatives: float = NEGATIVES
     hold: float = HOLD
     seed: int = SEED
+    subsample: float | None = None  # skip-gram's, which scales exact counts
 
     def __post_init__(self) -> None:
         rate = self.learning_rate
         self._keep(
             dim=whole_number("dim", self.dim, 1, MAX_DIM),
-            x_max=positive_number("x_max", self.x_max),
+            x_max=None if self.x_max is None else positive_number("x_max", self.x_max),
             alpha=real_number("alpha", self.alpha, 0, 4),
             epochs=_optional_count("epochs", self.epochs, MAX_EPOCHS),
             learning_rate=None if rate is None else positive_number("learning_rate", rate),
@@ -128,12 +136,22 @@ class TrainSettings(_Checked):
             negatives=real_number("negatives", self.negatives, 0.1, 100),
             hold=real_number("hold", self.hold, 0, 1),
             seed=_check_seed(self.seed),
+            subsample=self.subsample and real_number("subsample", self.subsample, 0, 1),
         )
 
 
-def pick(kind: type[CountSettings | TrainSettings], values: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of `values` that are settings of `kind`, and that somebody asked for."""
-    return {f.name: values[f.name] for f in fields(kind) if is_given(values.get(f.name))}
+def pick(
+    kind: type[CountSettings | TrainSettings], values: Mapping[str, Any], optional: Container[str]
+) -> dict[str, Any]:
+    """Those of `values` that are settings of `kind`, and that somebody asked for. None leaves
+    an `optional` setting open, and is an error for any other."""
+    asked = {f.name: values[f.name] for f in fields(kind) if f.name in values}
+    return {k: v for k, v in asked.items() if is_given(v) and not (v is None and k in optional)}
+
+
+def stored_counting(stored: Mapping[str, Any] | None) -> CountSettings | None:
+    """From a manifest. Format 1 also has `spared_count`, which only counting needed."""
+    return None if stored is None else CountSettings(**pick(CountSettings, stored, ()))
 
 
 def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from fastglove import settings
@@ -39,7 +39,7 @@ class Trainer:
     weighting: str | None = None
     subsample: float | None = None
     vocabulary: VocabularyLike | None = None
-    x_max: float = settings.X_MAX
+    x_max: float | None = None
     alpha: float = settings.ALPHA
     epochs: int | None = None
     learning_rate: float | None = None
@@ -59,6 +59,7 @@ class Trainer:
         *,
         init: Model | Vectors | StrPath | None = None,
         checkpoint: StrPath | None = None,
+        output: StrPath | None = None,
         progress: ProgressCallback | None = None,
         on_epoch: Callable[[Epoch], object] | None = None,
         client: "Client | None" = None,
@@ -69,7 +70,8 @@ class Trainer:
         which the same call resumes it. `on_epoch` can read the model and stop the run.
         """
         values = self.get_params()
-        training, counting = pick(TrainSettings, values), pick(CountSettings, values)
+        optional = [f.name for f in fields(Trainer) if f.default is None]
+        training, counting = (pick(k, values, optional) for k in (TrainSettings, CountSettings))
         CountSettings(**counting)
         resources = Resources.resolve(self.threads, self.memory, self.workdir)
         tolerance = None if self.tolerance is None else real_number("tolerance", self.tolerance)
@@ -85,11 +87,16 @@ class Trainer:
             progress,
             on_epoch,
             tolerance,
+            output,
         ).run(source, checkpoint, client)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings by name, as in scikit-learn."""
-        return {name: getattr(self, name) for name in inspect.signature(Trainer).parameters}
+        own = inspect.signature(type(self)).parameters.values()
+        names = [p.name for p in own if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+        if any(p.kind is p.VAR_KEYWORD for p in own):  # a subclass that passes ours on
+            names += [field.name for field in fields(self)]
+        return {name: getattr(self, name) for name in names}
 
     def set_params(self, **params: Any) -> "Trainer":
         if unknown := params.keys() - self.get_params().keys():
@@ -101,6 +108,10 @@ class Trainer:
         return type(self)(**self.get_params()).set_params(**changes)
 
     def __repr__(self) -> str:
-        defaults = Trainer().get_params()
-        changed = {k: v for k, v in self.get_params().items() if repr(v) != repr(defaults[k])}
-        return f"Trainer({', '.join(f'{name}={value!r}' for name, value in changed.items())})"
+        defaults = {field.name: field.default for field in fields(self)}
+        changed = (
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if (type(value), repr(value)) != (type(defaults.get(name)), repr(defaults.get(name)))
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"

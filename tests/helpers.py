@@ -29,6 +29,21 @@ def topic_documents(lines=5000, topics=8, words_a_topic=90, seed=0):
     return documents
 
 
+def planted(words, topics, tokens, line, own, padding=0, zipf=0, seed=0):
+    """Lines that take the share `own` of their words from one topic, and the rest from any."""
+    random, size, shape = np.random.default_rng(seed), words // topics, (tokens // line, line)
+    of_line, strays = (
+        random.integers(topics, size=(shape[0], 1)),
+        random.integers(topics, size=shape),
+    )
+    shares = 1 / np.arange(1, size + 1) ** zipf
+    ids = np.where(random.random(shape) < own, of_line, strays) * size
+    ids += random.choice(size, shape, p=shares / shares.sum())
+    ids[random.random(shape) < padding] = words
+    names = [f"t{n // size}w{n % size}" for n in range(words)]
+    return np.array([*names, "pad"], object)[ids].tolist()
+
+
 def topic_purity(vectors, words=None):
     """The share of nearest neighbours that come from their word's own topic."""
     words = words or [word for word in vectors.words[:300] if word[0] == "t"]

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -100,3 +101,42 @@ def test_kill_at_any_moment_and_run_the_same_command(corpus):
     run(*command)
     assert_same_bits(fastglove.load("model"), Trainer(dim=10, epochs=40).fit(corpus))
     assert len(list(Path("run").iterdir())) == 3  # the manifest, the counts and one generation
+
+
+def test_a_checkpoint_serves_one_run_at_a_time(corpus):
+    def start_another(report):
+        with pytest.raises(SettingError, match="in use by another run"):
+            TRAINER.clone(window=3).fit(corpus, checkpoint="run")
+
+    assert_same_bits(
+        TRAINER.fit(corpus, checkpoint="run", progress=start_another), TRAINER.fit(corpus)
+    )
+
+
+def test_functions_of_one_name_are_told_apart_by_their_tokens(corpus):
+    same, other = (lambda line: line.split()), (lambda line: line.upper().split())
+    TRAINER.fit(fastglove.Corpus(corpus, tokenizer=same), checkpoint="run", on_epoch=stop_after_two)
+    with pytest.raises(SettingError, match="other tokens"):
+        TRAINER.fit(fastglove.Corpus(corpus, tokenizer=other), checkpoint="run")
+    resumed = TRAINER.fit(fastglove.Corpus(corpus, tokenizer=same), checkpoint="run")
+    assert_same_bits(resumed, TRAINER.fit(corpus))
+
+
+def test_many_files_keep_the_manifest_small_and_are_still_compared(documents):
+    Path("texts").mkdir()
+    for n in range(1000):
+        write_corpus(f"texts/{n:04}.txt", documents[n : n + 1])
+    TRAINER.fit("texts", checkpoint="run", on_epoch=stop_after_two)
+    assert Path("run/fastglove.json").stat().st_size < 20_000
+    assert len(TRAINER.fit("texts", checkpoint="run").history) == 4
+    write_corpus("texts/0999.txt", documents[:1])
+    with pytest.raises(SettingError, match="changed"):
+        TRAINER.fit("texts", checkpoint="run")
+
+
+def test_a_skipgram_checkpoint_of_format_version_1_resumes():
+    released = Path(__file__).parent / "stored" / "version-1"
+    shutil.copytree(released / "skipgram-checkpoint", "run")
+    first = json.loads(Path("run/fastglove.json").read_text())["details"]["history"]
+    model = Trainer(dim=2, objective="skipgram").fit([list("abcabdab")] * 40, checkpoint="run")
+    assert (model.history[:2], len(model.history), model.settings.subsample) == (first, 60, 0)

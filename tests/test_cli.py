@@ -135,9 +135,9 @@ def test_help_does_not_import_numpy():
 
 
 def test_progress_is_plain_in_a_log_and_drawn_on_a_terminal(corpus):
-    arguments = ["train", str(corpus), "-o", "model", "--epochs", "2"]
+    arguments = ["train", str(corpus), "-o", "model", "--epochs", "20"]
     log = run(*arguments).stderr
-    assert log.count(b"loss") >= 2
+    assert log.count(b"loss") == 2
     assert b"\x1b" not in log
     ours, theirs = pty.openpty()
     with subprocess.Popen(
@@ -154,3 +154,8 @@ def test_progress_is_plain_in_a_log_and_drawn_on_a_terminal(corpus):
 def test_demo(call):
     assert "columns" in call("demo", "-o", "model")
     assert "rows" in fastglove.load("model").vectors
+
+
+def test_vocab_has_the_option_that_its_refusal_advises(call, corpus, counts):
+    call("vocab", corpus, "-o", "words", "--min-count", 5)
+    assert fastglove.Vocabulary.load("words").words == counts.words

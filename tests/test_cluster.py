@@ -1,6 +1,7 @@
 import gzip
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from fastglove import Corpus, InputError
 from fastglove.cluster import counting, shards
 from fastglove.cluster.scratch import job_folder
 
-from .helpers import assert_same_bits, assert_same_counts, run
+from .helpers import COMMAND, assert_same_bits, assert_same_counts, run
 
 
 @pytest.fixture(scope="module")
@@ -85,3 +86,32 @@ def test_a_killed_jobs_folder_is_reclaimed_and_a_live_ones_is_not(tmp_path):
         with job_folder(tmp_path):
             assert live.exists()
             assert not stale.exists()
+
+
+def test_waiting_for_workers_is_announced_and_losing_the_scheduler_is_an_error(corpus):
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, **options) as cluster:
+        command = [
+            *COMMAND,
+            "count",
+            corpus,
+            "-o",
+            "counts",
+            "--scheduler",
+            cluster.scheduler_address,
+        ]
+        process = subprocess.Popen(command, stderr=subprocess.PIPE)
+        assert b"no workers" in process.stderr.readline()
+    errors = process.communicate(timeout=100)[1]
+    assert process.returncode == 1
+    assert b"lost the Dask scheduler" in errors
+    assert b"Traceback" not in errors
+
+
+def test_a_folder_that_nfs_would_not_remove_goes_with_the_next_job(tmp_path):
+    with job_folder(tmp_path) as first:
+        pass
+    Path(f"{first}-removed").mkdir()
+    with job_folder(tmp_path):
+        pass
+    assert not os.listdir()

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 import fastglove
 from fastglove import InputError, SettingError, Vocabulary
 from fastglove.counts.geometry import Geometry
-from fastglove.settings import WEIGHTINGS
+from fastglove.counts.weighting import Weights
+from fastglove.settings import WEIGHTINGS, CountSettings
 
 from .helpers import assert_same_counts, brute_force, count_all, dense, topic_documents
 
@@ -131,6 +132,9 @@ def test_subsampling_thins_frequent_words_alike_on_any_threads(corpus, counts):
     "options",
     [
         {"window": 0},
+        {"window": None},
+        {"min_count": None},
+        {"symmetric": "no"},
         {"window": 1025},
         {"window": 2.5},
         {"min_count": 0},
@@ -181,3 +185,21 @@ def test_unlike_counts_are_not_merged(corpus, counts):
     for cause, other in others.items():
         with pytest.raises(SettingError, match=f"{cause}.*one vocabulary"):
             fastglove.merge([counts, other])
+
+
+def test_max_vocab_keeps_the_most_frequent_of_a_supplied_vocabulary(tmp_path):
+    (tmp_path / "words.txt").write_text("a 1\nand 1\nsign 50\nthe 900")
+    counts = fastglove.count([["a", "and", "the", "sign"]], vocabulary="words.txt", max_vocab=2)
+    assert counts.words == ["the", "sign"]
+
+
+def test_an_empty_vocabulary_is_refused(corpus):
+    with pytest.raises(InputError, match="vocabulary has no word"):
+        fastglove.Trainer(vocabulary=[]).fit(corpus, checkpoint="run")
+
+
+def test_a_sum_that_would_overflow_is_refused():
+    weights = Weights.of(CountSettings(window=20))
+    weights.check_range(np.array([29 * 10**9]))
+    with pytest.raises(SettingError, match="overflow"):
+        weights.check_range(np.array([31 * 10**9]))

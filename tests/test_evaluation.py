@@ -85,3 +85,25 @@ def test_scores_agree_with_gensim(english):
     assert fastglove.evaluate(vectors, datapath("questions-words.txt")).score == pytest.approx(
         accuracy
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",section,a,b,c,d\n0,royal,man,woman,king,queen\n1,royal,man,woman,king,paris\n",
+        "row_id,word1,word2,word3,word4,category\n0,man,woman,king,queen,royal\n1,man,woman,king,paris,royal",
+        "section;a;b;c;d\nroyal;man;woman;king;queen\nroyal;man;woman;king;paris\n",
+        ",0,1,2,3\n0,man,woman,king,queen\n1,man,woman,king,paris\n",
+        "a,b,c,d\nman,woman,king,queen\nman,woman,king,paris\n",
+    ],
+)
+def test_analogies_as_tables(text):
+    result = evaluated(text)
+    assert (result.score, result.known, result.total) == (0.5, 2, 2)
+    assert [section.name for section in result.sections] == ["royal"] * ("royal" in text)
+
+
+def test_words_that_the_text_lacked_are_not_known(corpus, counts):
+    model = fastglove.Trainer(dim=4, epochs=1, vocabulary=["absent", *counts.words]).fit(corpus)
+    Path("pairs.txt").write_text("t0w0 t0w1 9\nt0w0 t1w1 1\nt0w0 absent 5\n")
+    assert fastglove.evaluate(model, "pairs.txt").known == 2

@@ -2,12 +2,14 @@
 
 import pickle
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import fastglove
 from fastglove import ExplicitVectors, Trainer, Vectors
+from fastglove.models import lanczos
 from fastglove.settings import TRANSFORMS
 
 from .helpers import topic_purity
@@ -17,11 +19,21 @@ def trained(counts, threads, **options):
     return Trainer(dim=20, epochs=15, threads=threads, **options).fit(counts).vectors
 
 
+def factorised(counts, threads, transform):
+    reports = []
+    with patch.object(lanczos, "_DENSE_CELLS", 0):
+        vectors = fastglove.svd(
+            counts, dim=20, transform=transform, threads=threads, progress=reports.append
+        )
+    assert reports[-1].done > 0  # passes of the iterative solver
+    return vectors
+
+
 MODELS = {
     "glove": trained,
     "stanford": partial(trained, optimizer="stanford"),
     "skipgram": partial(trained, objective="skipgram"),
-    **{f"svd-{name}": partial(fastglove.svd, dim=20, transform=name) for name in TRANSFORMS},
+    **{f"svd-{name}": partial(factorised, transform=name) for name in TRANSFORMS},
     **{f"explicit-{name}": partial(ExplicitVectors, transform=name) for name in TRANSFORMS},
 }
 

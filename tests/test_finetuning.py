@@ -12,7 +12,7 @@ HELD_OUT = ["rows", "cosine", "exception", "smallest", "directory", "upper", "wr
 
 @pytest.fixture(scope="module")
 def first(english):
-    return Trainer(dim=50).fit(Corpus.from_tokens(english, stop_words=HELD_OUT))
+    return Trainer(dim=50).fit([w for w in line if w not in HELD_OUT] for line in english)
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +78,12 @@ def test_an_unfit_start_is_refused(model, corpus):
         Trainer(dim=100).fit(corpus, init=model)
     with pytest.raises(InputError, match="none of the corpus's words"):
         Trainer().fit(corpus, init=fastglove.Vectors(["x"], [[1.0]]))
+
+
+def test_the_text_settings_of_init_are_inherited():
+    lines = ["Alice, the Queen and The king."] * 9
+    first = Trainer(dim=4).fit(Corpus.from_texts(lines, tokenizer="words", lowercase=True))
+    tuned = Trainer().fit(Corpus.from_texts(lines), init=first)
+    assert (tuned.words, tuned.vocabulary.text) == (first.words, first.vocabulary.text)
+    with pytest.raises(SettingError, match="init was made with lowercase True, not False"):
+        Trainer().fit(Corpus.from_texts(lines, lowercase=False), init=first)

@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import numpy as np
@@ -6,9 +7,10 @@ from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastglove import FastGloveWarning, InputError, OutputError, Vectors
+from fastglove import Cooccurrences, FastGloveWarning, InputError, OutputError, Vectors
+from fastglove._runtime.reading import COMPRESSED_SUFFIXES, read_bytes
 
-WORDS = ["5", "café", "no\u00a0break", "a\fb", "語", *(f"w{n}" for n in range(9000))]
+WORDS = ["5", "café", "no\u00a0break", "a\fb", "語", *(f"w{n}" for n in range(4500))]
 VECTORS = Vectors(WORDS, np.random.default_rng(0).normal(size=(len(WORDS), 30)))
 
 
@@ -18,7 +20,7 @@ def loaded(text, **options):
     return dict(zip(vectors.words, vectors.matrix.tolist(), strict=True))
 
 
-@pytest.mark.parametrize("suffix", ["", ".gz"])
+@pytest.mark.parametrize("suffix", ["", *COMPRESSED_SUFFIXES])
 @pytest.mark.parametrize("format", ["native", "glove", "word2vec", "word2vec-binary"])
 def test_formats_round_trip_exactly(format, suffix):
     VECTORS.save(f"saved{suffix}", format)
@@ -111,6 +113,8 @@ def test_the_first_of_a_repeated_word_is_kept():
         (b"2 2\na \0\0\x80?\0\0\x80?\nb \0\0", "is cut"),
         ("1 2\né 1 2\n".encode("latin-1"), "line 2.*encoding"),
         ("", "no vectors"),
+        ("1 999999999\n", "line 1.*dimensions"),
+        (b"1 2\ncaf\xe9 1 2\n", "line 2.*encoding"),
         ("".join(f"w{n} 1 2\n" for n in range(300_000)) + "b 3\n", "line 300001"),
     ],
     ids=lambda value: repr(value)[:30],
@@ -127,3 +131,38 @@ def test_a_word_that_a_format_cannot_hold_is_named(word, format, tmp_path):
         Vectors(["fine", word], [[1], [2]]).save("out", format)
     assert repr(word) in str(caught.value)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", COMPRESSED_SUFFIXES)
+def test_arrays_and_records_read_back_under_every_codec(suffix):
+    Vectors(["a", "b"], np.eye(2)).save(f"v.npy{suffix}", "npy")
+    assert np.array_equal(np.load(io.BytesIO(b"".join(read_bytes(f"v.npy{suffix}")))), np.eye(2))
+    paths = f"vocab.txt{suffix}", f"records.bin{suffix}"
+    Cooccurrences.from_scipy([[0, 1], [2, 3]], ["a", "b"]).to_stanford(*paths)
+    assert Cooccurrences.from_stanford(*paths).to_scipy().toarray().tolist() == [[0, 1], [2, 3]]
+
+
+@pytest.mark.parametrize("numbers", [b"1 2", np.float32([1, 2]).tobytes()])
+def test_a_word_cut_inside_a_character_spoils_no_other(numbers):
+    rows = [word + b" " + numbers + b"\n" for word in ("café".encode(), "語語".encode()[:-1])]
+    with pytest.warns(FastGloveWarning, match="inside a character"):
+        assert loaded(b"2 2\n" + b"".join(rows)) == {"café": [1, 2], "語\ufffd": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        ("a 1 2\n  0.3 0.4\n", " "),
+        ("2 2\na 1 2\nWeb 2.0\t0.3 0.4\n", "Web 2.0"),
+        ("V1 V2\na 1 2\nb 0.3 0.4\n", "b"),
+        ('"V1" "V2"\n"a" 1 2\n"b" 0.3 0.4\n', "b"),
+        (" 0 1\na 1 2\nb 0.3 0.4\n", "b"),
+    ],
+)
+def test_odd_rows_and_headings(text, word):
+    assert loaded(text) == {"a": [1, 2], word: pytest.approx([0.3, 0.4])}
+
+
+def test_projector_labels_stay_text_and_in_step():
+    Vectors(["\xa0", "=1+1", "\x1b[2J", "-1", "-"], np.eye(5)).save("v.tsv", "projector")
+    assert Path("v.metadata.tsv").read_text().split() == [r"\xa0", "'=1+1", r"\x1b[2J", "-1", "-"]

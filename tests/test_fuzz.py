@@ -2,13 +2,12 @@
 
 import os
 import warnings
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from fastglove import Cooccurrences, FastGloveError, Trainer, Vectors
+from fastglove import Cooccurrences, InputError, Trainer, Vectors
 from fastglove._native.dispatch import LINE_END_ID
 from fastglove._native.tokens import TokenTable, last_boundary
 from fastglove._runtime.spool import MemoryExtent
@@ -46,7 +45,21 @@ def test_the_tokenizer(name):
         assert 0 <= last_boundary(block, classes) <= len(block)
 
 
+def accepted(read, inputs):
+    """What `read` makes of those inputs that it does not refuse; there must be some of each."""
+    results, refused = [], 0
+    for each in inputs:
+        try:
+            results.append(read(each))
+        except InputError:
+            refused += 1
+    assert min(len(results), refused) > (len(results) + refused) / 10
+    return results
+
+
 def assert_trains(counts):
+    if not counts.nnz:
+        return
     assert np.isfinite(counts.to_scipy(threads=1).data).all()
     assert np.isfinite(Trainer(dim=3, epochs=1, threads=1).fit(counts).vectors.matrix).all()
 
@@ -54,28 +67,38 @@ def assert_trains(counts):
 def test_stanford_records():
     Path("vocab.txt").write_text("a 3\nb 2\nc 1\n")
     records = np.array([(1, 2, 1.5), (2, 1, 1.5), (3, 3, 40), (1, 3, 0.1)], RECORD)
-    for mutant in mutants(records.tobytes()):
+
+    def read(mutant):
         mutant.tofile("records.bin")
-        with suppress(FastGloveError):
-            assert_trains(Cooccurrences.from_stanford("vocab.txt", "records.bin", threads=1))
+        return Cooccurrences.from_stanford("vocab.txt", "records.bin", threads=1)
+
+    for counts in accepted(read, mutants(records.tobytes())):
+        assert_trains(counts)
 
 
 def test_stored_records():
     counts = Cooccurrences.from_scipy(np.arange(9).reshape(3, 3), list("abc"))
-    for mutant in mutants(counts.store.stripes[0][0].extent.array.tobytes()):
+
+    def read(mutant):
         records = mutant[: len(mutant) // 8 * 8].view(np.uint64)
         stripes = [[Segment(0, np.array([0, len(records)]), MemoryExtent(records))]]
         store = type(counts.store)(counts.store.geometry, False, stripes)
         Cooccurrences(counts.vocabulary, store).save("counts")
-        with suppress(FastGloveError):
-            assert_trains(Cooccurrences.load("counts"))
+        return Cooccurrences.load("counts")
+
+    for loaded in accepted(read, mutants(counts.store.stripes[0][0].extent.array.tobytes())):
+        assert_trains(loaded)
 
 
 @pytest.mark.parametrize("format", ["glove", "word2vec", "word2vec-binary"])
 def test_vector_files(format):
     Vectors(["é", "5", "b"], [[1.5, -2e-20], [0, 3e20], [0.1, 7]]).save("vectors", format)
-    for mutant in mutants(Path("vectors").read_bytes(), 3 * ROUNDS):
+
+    def read(mutant):
         mutant.tofile("mutant")
-        with suppress(FastGloveError), warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            assert np.isfinite(Vectors.load("mutant").matrix).all()
+            return Vectors.load("mutant")
+
+    for vectors in accepted(read, mutants(Path("vectors").read_bytes(), 3 * ROUNDS)):
+        assert np.isfinite(vectors.matrix).all()

@@ -108,3 +108,16 @@ def test_a_word_that_stanford_files_cannot_hold(tmp_path):
     with pytest.raises(OutputError, match="'new york'"):
         Cooccurrences.from_scipy(MATRIX, ["new york", "b", "c"]).to_stanford("v.txt", "r.bin")
     assert not list(tmp_path.iterdir())
+
+
+def test_repeated_records_add_up_alike_under_any_budget():
+    random, records = np.random.default_rng(0), np.zeros(400_000, RECORD)
+    records["row"], records["column"] = random.integers(1, 4, (2, len(records)))
+    records["value"] = random.random(len(records))
+    records.tofile("records.bin")
+    Path("vocab.txt").write_text("a 3\nb 2\nc 1\n")
+    budgets = ("17MB", "40MB", None)
+    sums = [
+        dense(Cooccurrences.from_stanford("vocab.txt", "records.bin", memory=m)) for m in budgets
+    ]
+    assert sums[0].tobytes() == sums[1].tobytes() == sums[2].tobytes()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastglove import Cooccurrences
-from fastglove._native.sweeps import CHUNK_RECORDS
+from fastglove._native.sweeps import CHUNK_RECORDS, Noise
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.threads import Workers
 from fastglove.counts.store import RecordStore
@@ -71,7 +71,7 @@ def stanford_tile(cells, rows, columns, rule):
     return loss
 
 
-def fast_tile(cells, rows, columns, rule):
+def fast_tile(cells, rows, columns, rule, logistic=False):
     loss = 0
     for i in dict.fromkeys(cell[0] for cell in cells):
         run = [cell[1:] for cell in cells if cell[0] == i]
@@ -80,13 +80,21 @@ def fast_tile(cells, rows, columns, rule):
             w, c = rows.vectors[i].copy(), columns.vectors[j]
             weight, norms = np.minimum(1, x / X_MAX) ** ALPHA, (c * c).sum(axis=1)
             error = c @ w + rows.bias[i] + columns.bias[j] - np.log(x)
-            loss += weight @ error**2 / 2
+            losses, curvature = error**2 / 2, weight
+            if logistic:
+                score = error + np.log(x)
+                losses, error, curvature = (
+                    np.logaddexp(0, -score),
+                    -1 / (1 + np.exp(score)),
+                    weight / 4,
+                )
+            loss += weight @ losses
             rates = [rule.rate / np.sqrt(s.row_squares[k]) for s, k in ((rows, i), (columns, j))]
             bias_rates = [
                 rule.bias_rate / np.sqrt(s.bias_squares[k]) for s, k in ((rows, i), (columns, j))
             ]
-            gain = weight @ (rates[0] * norms + bias_rates[0])
-            gain = gain + weight * (rates[1] * (w @ w) + bias_rates[1])
+            gain = curvature @ (rates[0] * norms + bias_rates[0])
+            gain = gain + curvature * (rates[1] * (w @ w) + bias_rates[1])
             gradient = weight * error * np.minimum(1, rule.limit / gain)
             columns.vectors[j] -= np.outer(gradient * rates[1], w)
             rows.vectors[i] -= rates[0] * gradient @ c
@@ -100,10 +108,18 @@ def fast_tile(cells, rows, columns, rule):
     return loss
 
 
+def logistic_tile(cells, rows, columns, rule):
+    return fast_tile(cells, rows, columns, rule, logistic=True)
+
+
 @pytest.mark.parametrize(("dim", "symmetric"), [(1, True), (13, False), (50, True)])
 @pytest.mark.parametrize(
     ("rule", "reference"),
-    [(Rule("stanford", 0.05, 1, 0.4), stanford_tile), (Rule("fast", 0.2, 0.5, 1.8), fast_tile)],
+    [
+        (Rule("stanford", 0.05, 1, 0.4), stanford_tile),
+        (Rule("fast", 0.2, 0.5, 1.8), fast_tile),
+        (Rule("fast", 0.2, 0.5, 1.8), logistic_tile),
+    ],
 )
 def test_a_rule_equals_its_plain_version(simd, dim, symmetric, rule, reference, monkeypatch):
     counts, _ = make_counts(300, 0.04, symmetric)
@@ -113,9 +129,13 @@ def test_a_rule_equals_its_plain_version(simd, dim, symmetric, rule, reference, 
         RecordStore, "pieces", lambda self, s, *rest: order.append(s) or pieces(self, s, *rest)
     )
     sweeper = Sweeper(counts.store, parameters, 0, Workers(1))
+    geometry = counts.store.geometry
+    nothing = np.zeros(geometry.word_at.shape, np.float32)
+    no_negatives = [Noise(nothing, nothing, geometry.local_ids, 0, symmetric)] * 2
+    objective = Objective(X_MAX, ALPHA, noise=no_negatives if reference is logistic_tile else None)
     for mirrored in sweeper.directions:
         order.clear()
-        loss = sweeper.sweep(Objective(X_MAX, ALPHA), rule, 0, mirrored)
+        loss = sweeper.sweep(objective, rule, 0, mirrored)
         tiles = [cells for stripe in order for cells in tile_cells(counts.store, stripe, mirrored)]
         rows, columns = sides[::-1] if mirrored else sides
         assert loss == pytest.approx(sum(reference(t, rows, columns, rule) for t in tiles), 2e-3)
@@ -159,10 +179,12 @@ def test_the_loss_is_exact_and_sampling_it_is_unbiased(simd, symmetric):
 @pytest.mark.parametrize("symmetric", [True, False])
 def test_skipgram_draws_negatives_in_proportion_to_its_loss(simd, symmetric):
     counts, matrix = make_counts(600, 0.3, symmetric)
-    settings = TrainSettings(objective="skipgram", negatives=3)
+    settings = TrainSettings(objective="skipgram", negatives=3, x_max=X_MAX, subsample=1e-4)
     parameters = make_parameters(counts, 9, spread=2)
     survey = Survey.of(counts.store, counts.nnz, settings, Workers(1))
-    weights = np.minimum(1, matrix / X_MAX) ** ALPHA
+    scales = survey.scales.ravel()[counts.store.geometry.slots]
+    assert scales.min() < 0.9 * scales.max()
+    weights = np.minimum(1, matrix * np.outer(scales, scales) / X_MAX) ** ALPHA
     words, contexts = survey.masses[:, counts.store.geometry.slots]
     np.testing.assert_allclose(words, weights.sum(axis=1), rtol=0.1)
     negatives = 3 * np.outer(words, contexts**0.5) / (contexts**0.5).sum()

@@ -14,7 +14,7 @@ import pytest
 
 import fastglove
 from fastglove import Cooccurrences, OutputError, ResourceError, StoredFileError
-from fastglove._runtime import machine
+from fastglove._runtime import cgroups, machine, stored
 from fastglove.counts import combining
 from fastglove.counts.store import Piece
 
@@ -220,15 +220,69 @@ def test_sizes():
     assert {text: machine.parse_size(text) for text in sizes} == sizes
 
 
-def test_container_limits_are_seen(tmp_path):
+def test_container_limits_are_seen(tmp_path, monkeypatch):
     files = {
         "cgroup": "0::/pod/box\n",
         "pod/memory.max": "1000\n",
-        "pod/memory.stat": "anon 300\nfile 500\n",
+        "pod/memory.stat": "anon 300\nfile 500\nshmem 50\n",
+        "pod/cpu.max": "50000 100000\n",
+        "pod/box/cpu.max": "max 100000\n",
+        "pod/box/memory.high": "500\n",
         "pod/box/memory.max": "max\n",
         "pod/box/memory.stat": "anon 100\n",
     }
     Path("pod/box").mkdir(parents=True)
     for name, text in files.items():
         Path(name).write_text(text)
-    assert machine._cgroup_headroom(tmp_path / "cgroup", tmp_path) == [700]
+    monkeypatch.setattr(cgroups, "MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(cgroups, "ROOT", tmp_path)
+    assert list(cgroups.memory_headroom()) == [400, 650]
+    assert (machine.free_memory(), machine.resolve_threads(None)) == (400, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets the CPU affinity")
+def test_the_cpu_affinity_is_seen():
+    one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])}
+    assert json.loads(run("info", "--json", **one_core).stdout)["threads"] == 1
+
+
+@pytest.mark.parametrize("output", ["-", "/dev/stdout", "/dev/fd/1"])
+def test_standard_output_is_appended_to(model_path, output):
+    Path("all.txt").write_text("earlier\n")
+    with open("all.txt", "ab") as file:
+        command = [*COMMAND, "export", model_path, "--limit", "1", "-o", output]
+        subprocess.run(command, stdout=file, check=True)
+    assert [line.split()[0] for line in Path("all.txt").read_text().splitlines()] == [
+        "earlier",
+        "common0",
+    ]
+    assert (
+        b"needs a folder"
+        in run("export", model_path, "--format", "native", "-o", output, status=1).stderr
+    )
+    assert os.listdir() == ["all.txt"]
+
+
+def test_an_output_that_cannot_hold_the_model_is_refused_before_counting(corpus, monkeypatch):
+    reports = []
+    with pytest.raises(OutputError, match="folder apart"):
+        fastglove.Trainer().fit(corpus, output="e", checkpoint="e/run", progress=reports.append)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: shutil._ntuple_diskusage(0, 0, 1000))
+    with pytest.raises(OutputError, match="the disk has 1 kB free"):
+        fastglove.Trainer().fit(corpus, output="model", progress=reports.append)
+    assert {report.stage for report in reports} == {"reading"}
+
+
+def test_a_load_during_a_save_gets_the_old_or_the_new(monkeypatch):
+    old, new = (fastglove.Vectors([word], [[1.0]]) for word in ("old", "new"))
+    for name, found in (("_read_manifest", "new"), ("crc32", "new"), ("_npy_header", "old")):
+        old.save("saved")
+
+        def save_first(*arguments, name=name, real=getattr(stored, name)):  # noqa: B008
+            monkeypatch.setattr(stored, name, real)
+            result = real(*arguments)
+            new.save("saved")
+            return result
+
+        monkeypatch.setattr(stored, name, save_first)
+        assert fastglove.Vectors.load("saved").words == [found]

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import pickle
 import unicodedata
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from xopen import xopen
 
 import fastglove
 from fastglove import Corpus, FastGloveWarning, InputError, ResourceError
+from fastglove.text.stop_words import read_stop_words
 from fastglove.text.tokenizers import make_tokenizer, split_text
 
 from .helpers import assert_same_counts, count_all, dense, run
@@ -30,7 +32,7 @@ def test_whitespace_tokens_are_those_of_str_split(text):
 
 
 @given(
-    st.text("ab é.,'-1語\n\u0301", max_size=60),
+    st.text("ab é.,'-1語\n\u0301\u200d🇫👩", max_size=60),
     st.integers(1, 9),
     st.sampled_from(["whitespace", "words"]),
 )
@@ -165,6 +167,9 @@ def test_nothing_to_train_on(text, message):
         ('"Hello, world!" (it\'s well-known)', '" Hello , world ! " ( it\'s well-known )'),
         ("pi is 3.14, no.1 'so'--yes", "pi is 3.14 , no . 1 ' so ' - - yes"),
         ("हिन्दी भाषा। «Привет»—мир", "हिन्दी भाषा । « Привет » — мир"),
+        ('צה״ל, צה"ל "שלום" ג׳ירפה', 'צה״ל , צה"ל " שלום " ג׳ירפה'),
+        ("Ինչո՞ւ։ ३.१४ ٣٫١٤.", "Ինչո՞ւ ։ ३.१४ ٣٫١٤ ."),
+        ("🇫🇷🇩🇪👩\u200d👩\u200d👧👍🏽!", "🇫🇷 🇩🇪 👩\u200d👩\u200d👧 👍🏽 !"),
         ("cafe\u0301! می\u200cخواهم؟", "cafe\u0301 ! می\u200cخواهم ؟"),
     ],
 )
@@ -191,7 +196,12 @@ def test_a_saved_model_remembers_to_fold_case():
     ("source", "message"),
     [
         (["a.txt", "b.txt"], r"Corpus\(paths\).*Corpus\.from_texts"),
-        ([["a", 1]], "must be a str"),
+        ([["a", 1.5]], "must be a str or a whole number"),
+        ([["a", None]], "not the NoneType"),
+        ([["a"], float("nan")], "not the float nan"),
+        ([{"text": "a b", "year": 1}] * 5, "one of its columns"),
+        ({"text": ["a b"]}, "one of its columns"),
+        pytest.param("some words " * 80_000, "^.{,200}Corpus.from_texts$", id="a whole text"),
         ([["a", "\ud800"]], "cannot count a token"),
         (5, "a corpus is"),
         ("absent.txt", "cannot read absent.txt"),
@@ -206,3 +216,72 @@ def test_too_many_distinct_tokens_are_refused_at_once():
     endless = ([f"word{n}", "x"] for n in range(10**12))
     with pytest.raises(ResourceError, match=r"distinct tokens.*raise memory"):
         fastglove.count(endless, memory="4MB")
+
+
+@pytest.mark.parametrize("memory", [None, "3MB"])
+@pytest.mark.parametrize("separator", [",", "--", ":", "/"])
+def test_a_long_line_without_spaces_loses_nothing(separator, memory):
+    text = Corpus.from_texts(
+        [separator.join(["apple", "pear", "plum", ""]) * 200_000], tokenizer="words"
+    )
+    found = fastglove.count_words(text, memory=memory)
+    assert [found.counts[found.index(word)] for word in ("apple", "pear", "plum")] == [200_000] * 3
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", "words"])
+def test_invisible_marks_and_dotted_capitals_make_no_twins(tokenizer):
+    text = "co\xadop coop \u200ecoop co\u200fop İzmir izmir"
+    counts = counted(text, tokenizer=tokenizer, lowercase=True)
+    assert (counts.words, counts.vocabulary.counts.tolist()) == (["coop", "izmir"], [4, 2])
+
+
+def test_every_stream_of_a_compressed_file_is_read():
+    first, second = b"a b\n", b"c d\n"
+    padded = lzma.compress(first) + bytes(8) + lzma.compress(second) + bytes(4)
+    assert_same_counts(counted(padded, "padded.xz"), counted(first + second))
+    for name, compress in (
+        ("bad.bz2", bz2.compress),
+        ("bad.xz", lzma.compress),
+        ("bad.gz", gzip.compress),
+    ):
+        with pytest.raises(InputError, match=f"cannot read {name}"):
+            counted(compress(first) + b"?" + compress(second)[1:], name)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+@pytest.mark.parametrize("start", [b"\xba\x16\x4f\x2f", pickle.dumps(["é"]), b"%PDF-1.4\n\xe2"])
+def test_a_binary_file_is_not_blamed_on_its_encoding(start, encoding):
+    Path("file").write_bytes(start + bytes(range(256)))
+    for read in (
+        lambda: count_all(Corpus("file", encoding=encoding)),
+        lambda: fastglove.Vectors.load("file", encoding=encoding),
+    ):
+        with pytest.raises(InputError, match="is not text") as caught:
+            read()
+        assert "latin" not in str(caught.value)
+
+
+def test_spaced_japanese_with_long_loan_words_is_counted():
+    assert "コンピューター" in counted("コンピューター アプリケーション の インターネット\n").words
+    with pytest.raises(InputError, match="no spaces"):
+        counted("私は毎日コンピューターで仕事をしています。\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# english stop words list\nthe\nand\nof\n",
+        "the,and,of",
+        "the; and; of;\r\n",
+        '["the", "and", "of"]',
+        " | Snowball's list\nthe | an article\nand\nof  # a preposition",
+    ],
+)
+def test_stop_lists_as_people_write_them(text):
+    Path("stop.txt").write_text(text)
+    assert read_stop_words("stop.txt", "utf-8") == ["the", "and", "of"]
+
+
+def test_a_stop_list_of_punctuation_and_tags_is_kept():
+    Path("stop.txt").write_text(",\n#\n#tag\n; | 1,000\n".replace(" | ", "\n|\n"))
+    assert read_stop_words("stop.txt", "utf-8") == [",", "#", "#tag", ";", "|", "1,000"]

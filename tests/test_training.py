@@ -1,6 +1,7 @@
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ import sklearn.base
 
 import fastglove
 from fastglove import Cooccurrences, DivergenceError, ResourceError, SettingError, Trainer
+from fastglove.models.sweeping import Sweeper
 
-from .helpers import assert_same_bits, dense, topic_purity
+from .helpers import assert_same_bits, dense, planted, topic_purity, write_corpus
 
 KINDS = [{}, {"optimizer": "stanford"}, {"objective": "skipgram"}]
 
@@ -19,13 +21,35 @@ def assert_learns(model):
     assert model.history[-1] < model.history[0]
 
 
+@pytest.fixture(scope="module")
+def wide_corpus(tmp_path_factory):
+    path = tmp_path_factory.mktemp("wide") / "wide.txt"
+    return write_corpus(path, planted(2400, 8, 80_000, 20, 0.8))
+
+
 @pytest.mark.parametrize("kind", KINDS)
-def test_threads_and_memory_change_no_bit(corpus, kind, simd):
+def test_threads_and_memory_change_no_bit(wide_corpus, kind, simd, monkeypatch):
+    seen, sweep = [], Sweeper.sweep
+
+    def watched(self, *arguments, **options):
+        seen.append((self._workers.threads, self._store.memory < 8 * len(self._store)))
+        return sweep(self, *arguments, **options)
+
+    monkeypatch.setattr(Sweeper, "sweep", watched)
     trainer = Trainer(dim=12, epochs=2, threads=1, **kind)
-    expected = trainer.fit(corpus)
-    for options in ({"threads": 2}, {"threads": 7}, {"threads": 3, "memory": "1.5MB"}):
-        assert_same_bits(trainer.clone(**options).fit(corpus), expected)
-    assert trainer.clone(seed=1).fit(corpus).history != expected.history
+    expected = trainer.fit(wide_corpus)
+    for threads, memory in ((2, None), (7, None), (1, "3MB")):
+        assert_same_bits(trainer.clone(threads=threads, memory=memory).fit(wide_corpus), expected)
+        assert seen[-1] == (threads, memory is not None)
+    assert trainer.clone(seed=1).fit(wide_corpus).history != expected.history
+
+
+def test_one_exact_count_serves_skipgram(corpus, counts):
+    expected = Trainer(objective="skipgram", dim=8, epochs=2).fit(corpus)
+    named = Trainer(objective="skipgram", dim=8, epochs=2, subsample=1e-4)
+    for model in (named.fit(corpus), named.fit(counts), named.clone(subsample=None).fit(counts)):
+        assert_same_bits(model, expected)
+    assert named.clone(subsample=0).fit(counts).history != expected.history
 
 
 def test_sampled_training_is_reproducible_on_real_text(english):
@@ -191,3 +215,13 @@ def test_defaults_suit_real_english(english):
 @pytest.mark.parametrize("x_max", [1, 100, 10_000])
 def test_defaults_suit_any_x_max(counts, x_max):
     assert topic_purity(Trainer(dim=20, x_max=x_max).fit(counts).vectors) > 0.9
+
+
+def test_a_subclass_keeps_its_settings_when_cloned():
+    @dataclass(kw_only=True, repr=False)
+    class Labelled(Trainer):
+        label: str = ""
+
+    copy = sklearn.base.clone(Labelled(dim=3, label="mine"))
+    assert repr(copy) == "Labelled(dim=3, label='mine')"
+    assert repr(Trainer(window=10)) == "Trainer(window=10)"

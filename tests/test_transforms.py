@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 import fastglove
 from fastglove import ExplicitVectors, ResourceError, SettingError
@@ -122,3 +123,28 @@ def test_svd_refusals(counts):
         fastglove.svd(counts, transform="tfidf")
     with pytest.raises(ResourceError, match="budget is 1 MB"):
         fastglove.svd(counts, memory="1MB")
+
+
+def test_svd_keeps_to_its_threads(counts, monkeypatch):
+    monkeypatch.setattr(lanczos, "_DENSE_CELLS", 0)
+    seen = set()
+
+    def watch(report):
+        if 0 < report.done != report.total:
+            seen.update(
+                pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"
+            )
+
+    before = threadpool_info()
+    one = fastglove.svd(counts, dim=5, threads=1, memory="12MB", progress=watch)
+    assert (seen, threadpool_info()) == ({1}, before)
+    assert np.array_equal(
+        fastglove.svd(counts, dim=5, threads=64, memory="12MB").matrix, one.matrix
+    )
+
+
+def test_a_solver_that_does_not_converge_says_so(counts, monkeypatch):
+    monkeypatch.setattr(lanczos, "_DENSE_CELLS", 0)
+    monkeypatch.setattr(lanczos, "basis_size", lambda dim: 32)
+    with pytest.warns(fastglove.FastGloveWarning, match="did not converge"):
+        fastglove.svd(counts, dim=20)

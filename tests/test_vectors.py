@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fastglove import FastGloveError, InputError, Vectors
+from fastglove.settings import TextSettings
 
 WORDS = [f"w{n}" for n in range(3000)]
 MATRIX = np.random.default_rng(0).normal(size=(3000, 12)).astype(np.float32)
@@ -47,10 +48,44 @@ def test_queries():
         VECTORS.most_similar([])
 
 
-def test_a_zero_vector_is_like_nothing():
+def test_a_zero_vector_is_no_neighbour_and_no_query():
     vectors = Vectors(["zero", "a", "b"], [[0, 0], [1, 0], [1, 1]])
-    assert vectors.similarity("zero", "a") == 0
-    assert vectors.most_similar("a") == [("b", pytest.approx(0.5**0.5)), ("zero", 0)]
+    assert vectors.most_similar("a") == [("b", pytest.approx(0.5**0.5))]
+    assert vectors.mean_vectors(["a zero"]).tolist() == [[1, 0]]
+    for query in (("zero",), (np.zeros(2),), ("a", "a")):
+        with pytest.raises(InputError, match="no direction"):
+            vectors.most_similar(*query)
+    with pytest.raises(InputError, match="'zero' has no direction"):
+        vectors.similarity("zero", "a")
+
+
+def test_whole_numbers_are_words_and_nothing_else_is():
+    vectors = Vectors(["50", "181", "7"], [[1, 0], [0, 1], [1, 1]])
+    assert vectors.embedding_matrix([50, np.int8(7)]).tolist() == [[1, 0], [1, 1]]
+    assert vectors.most_similar(7) == vectors.most_similar("7")
+    for ask in (
+        lambda: vectors.embedding_matrix([50.0]),
+        lambda: vectors.embedding_matrix([b"50"]),
+        lambda: vectors.similarity(None, "7"),
+        lambda: vectors.most_similar(True),
+        lambda: vectors.mean_vectors([{"text": "7"}]),
+        lambda: vectors.mean_vectors([2.5]),
+    ):
+        with pytest.raises(InputError):
+            ask()
+
+
+def test_words_from_any_source_are_compared_in_one_form():
+    vectors = Vectors(
+        ["cafe\u0301", "co\xadop", "i\u0307zmir"], np.eye(3), TextSettings(lowercase=True)
+    )
+    assert [vectors.find(w) for w in ("café", "cafe\u0301", "coop", "İzmir")] == [0, 0, 1, 2]
+
+
+def test_an_analogy_is_not_answered_by_its_own_word_in_another_case():
+    words = ["man", "woman", "king", "King", "KING", "queen"]
+    matrix = [[1, 0, 0], [1, 1, 0], [1, 0, 2], [1, 0.9, 2], [1, 0.8, 2], [0, 1, 2]]
+    assert Vectors(words, matrix).analogy("man", "woman", "king", 1)[0][0] == "queen"
 
 
 def test_an_absent_word_is_a_key_error_and_one_of_ours():

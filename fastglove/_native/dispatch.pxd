@@ -22,6 +22,8 @@ cdef extern from "kernels.h" nogil:
         float log2_x_max, alpha, log2_threshold, epoch
         uint32_t salt
         int32_t skip_diagonal, first_lot, end_lot
+        const float *row_scales
+        const float *column_scales
 
     ctypedef struct Visits:
         uint32_t *keys

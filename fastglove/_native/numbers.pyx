@@ -65,7 +65,7 @@ def parse_rows(const uint8_t[::1] text, float[:, ::1] matrix, int64_t[:, ::1] sp
     rows read, the lines passed, and whether the next line is faulty.
     """
     cdef Py_ssize_t size = text.shape[0], dim = matrix.shape[1]
-    cdef Py_ssize_t row = 0, line = 0, start = 0, end, at, field_end, column
+    cdef Py_ssize_t row = 0, line = 0, start = 0, end, at, field_end, column, indent
     cdef const uint8_t *base = &text[0] if size else NULL
     cdef const uint8_t *newline
     cdef bint faulty = False
@@ -73,6 +73,7 @@ def parse_rows(const uint8_t[::1] text, float[:, ::1] matrix, int64_t[:, ::1] sp
         while start < size and row < matrix.shape[0] and not faulty:
             newline = <const uint8_t *>memchr(base + start, c"\n", size - start)
             at = end = size if newline == NULL else newline - base
+            indent = start
             while start < end and is_blank(base[start]):
                 start += 1
             while at > start and is_blank(base[at - 1]):
@@ -82,6 +83,10 @@ def parse_rows(const uint8_t[::1] text, float[:, ::1] matrix, int64_t[:, ::1] sp
                     field_end = at
                     while at > start and not is_blank(base[at - 1]):
                         at -= 1
+                    if at == start and column == 0 and start - indent >= 2:  # the word is blank
+                        faulty = not parse(base + at, base + field_end, &matrix[row, column])
+                        start, at = indent, at - 1
+                        break
                     faulty = at == start or not parse(
                         base + at, base + field_end, &matrix[row, column]
                     )

@@ -28,7 +28,15 @@ def add_weights(
     starts: NDArray[np.int64],
     x_max: float,
     alpha: float,
+    row_scales: NDArray[np.float32],
+    column_scales: NDArray[np.float32],
     by_row: NDArray[np.float64],
     by_column: NDArray[np.float64],
     squares: float,
 ) -> float: ...
+def add_counts(
+    records: NDArray[np.uint64],
+    starts: NDArray[np.int64],
+    by_row: NDArray[np.float64],
+    by_column: NDArray[np.float64],
+) -> None: ...

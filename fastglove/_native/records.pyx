@@ -179,12 +179,15 @@ def add_weights(
     const int64_t[::1] starts,
     double x_max,
     float alpha,
+    const float[:, ::1] row_scales,
+    const float[::1] column_scales,
     double[:, ::1] by_row,
     double[::1] by_column,
     double squares,
 ):
     """Add each record's weight, min(1, count / x_max) ** alpha, to its row and its column.
 
+    A count is first multiplied by the scales of its row and its column.
     Returns `squares` plus each weight * log2(count) ** 2. All is right to a few percent only,
     since a float's bits serve as its logarithm.
     """
@@ -192,20 +195,38 @@ def add_weights(
     cdef Py_ssize_t tile, at
     cdef int64_t one = 127 << 23, level, slope = <int64_t>(alpha * 65536)
     cdef int64_t top = <int64_t>(log2(x_max) * (1 << 23))
-    cdef uint32_t row
-    cdef float weight, row_weight, row_squares
+    cdef uint32_t row, column
+    cdef float weight, row_weight, row_squares, scale
     with nogil:
         for tile in range(starts.shape[0] - 1):
             at = starts[tile]
             while at < starts[tile + 1]:
                 row, row_weight, row_squares = source[at].key >> 16, 0, 0
+                scale = row_scales[tile, row]
                 while at < starts[tile + 1] and source[at].key >> 16 == row:
-                    level = source[at].value - one
+                    column = source[at].key & 0xffff
+                    level = as_bits(as_float(source[at].value) * scale * column_scales[column]) - one
                     weight = as_float(max(one + (min(level - top, 0) * slope >> 16), 27 << 23))
-                    by_column[source[at].key & 0xffff] += weight
+                    by_column[column] += weight
                     row_weight += weight
                     row_squares += weight * <float>(level * level)
                     at += 1
                 by_row[tile, row] += row_weight
                 squares += row_squares / <double>(1ULL << 46)
     return squares
+
+
+def add_counts(
+    const uint64_t[::1] records,
+    const int64_t[::1] starts,
+    double[:, ::1] by_row,
+    double[::1] by_column,
+):
+    """Add each record's count to its row and its column."""
+    cdef const Record *source = pointer(records)
+    cdef Py_ssize_t tile, at
+    with nogil:
+        for tile in range(starts.shape[0] - 1):
+            for at in range(starts[tile], starts[tile + 1]):
+                by_row[tile, source[at].key >> 16] += as_float(source[at].value)
+                by_column[source[at].key & 0xffff] += as_float(source[at].value)

@@ -114,12 +114,13 @@ cdef class Sweep:
     cdef int32_t cancelled
     cdef int32_t[:, ::1] tiles_done  # a cache line for each turn
     cdef double[::1] losses
+    cdef const float[:, ::1] scales
 
     def __init__(
         self, Simd simd, str kernel, Side rows, Side columns, Noise noise, *,
         int dim, float rate, float bias_rate, float limit,
         double x_max, float alpha, double threshold, uint64_t seed, int epoch, bint mirrored,
-        tuple share,
+        tuple share, const float[:, ::1] scales,
     ):
         """`mirrored` marks the second sweep over one stored triangle, which skips the diagonal.
         `share` is the part of the cells to visit, from (0, 1) for all."""
@@ -137,8 +138,9 @@ cdef class Sweep:
         # Without a threshold, one so low that every float is visited.
         self.sampling = Sampling(
             log2(x_max), alpha, log2(threshold) if threshold else -1e4, epoch, 0, False,
-            int(share[0] * LOTS), int(share[1] * LOTS),
+            int(share[0] * LOTS), int(share[1] * LOTS), NULL, NULL,
         )
+        self.scales = scales
         self.seed, self.mirrored = mix(seed), mirrored
         cdef uint64_t part = self.sampling.first_lot
         self.sweep_seed = mix(self.seed + 2 * epoch + mirrored + (part << 40))
@@ -202,6 +204,9 @@ cdef class Sweep:
         cdef Py_ssize_t at = 0, end, first_row = 0, end_row
         sampling.salt = mix(self.seed ^ place ^ self.mirrored)
         sampling.skip_diagonal = self.mirrored and tile == stripe
+        if self.scales is not None:
+            sampling.row_scales = &self.scales[tile, 0]
+            sampling.column_scales = &self.scales[stripe, 0]
         while not load_acquire(&self.cancelled, ACQUIRE):
             end = min(at + RECORDS_AT_ONCE, count)
             while end < count and records[end].key >> 16 == records[end - 1].key >> 16:

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 
 import numpy as np
@@ -6,12 +6,15 @@ from numpy.typing import NDArray
 
 class CharClass(IntEnum):
     LETTER = 0
-    MARK = 1
-    SPACE = 2
-    NEWLINE = 3
-    SYMBOL = 4
-    JOINER = 5
-    DIGIT_JOINER = 6
+    DIGIT = 1
+    MARK = 2
+    SPACE = 3
+    NEWLINE = 4
+    SYMBOL = 5
+    FLAG_HALF = 6
+    JOINER = 7
+    DIGIT_JOINER = 8
+    HEBREW_JOINER = 9
 
 class TokenTable:
     def __init__(self, bits: int = 10) -> None: ...
@@ -32,6 +35,7 @@ class TokenTable:
 def last_boundary(block: bytes, char_classes: NDArray[np.uint8]) -> int: ...
 
 class TokenPacker:
+    def __init__(self, as_word: Callable[[object], str]) -> None: ...
     @property
     def size(self) -> int: ...
     def add(self, tokens: Iterable[str], end_line: bool) -> None: ...

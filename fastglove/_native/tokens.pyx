@@ -15,12 +15,15 @@ cdef extern from *:
 
 cpdef enum CharClass:
     LETTER = 0
-    MARK = 1  # stays with whatever it follows
-    SPACE = 2
-    NEWLINE = 3
-    SYMBOL = 4  # a token by itself
-    JOINER = 5  # a symbol, except between letters
-    DIGIT_JOINER = 6  # a symbol, except between digits
+    DIGIT = 1
+    MARK = 2  # stays with whatever it follows
+    SPACE = 3
+    NEWLINE = 4
+    SYMBOL = 5  # a token by itself
+    FLAG_HALF = 6  # a symbol with the one after it
+    JOINER = 7  # a symbol, except between letters
+    DIGIT_JOINER = 8  # a symbol, except between digits
+    HEBREW_JOINER = 9  # a symbol, except between Hebrew letters
 
 cdef enum:
     # UTF-8 never uses these bytes, so they can separate ready-made tokens that hold anything.
@@ -34,6 +37,12 @@ ctypedef struct Entry:
     uint64_t head  # the first eight bytes, which settle most comparisons
     int64_t count
     uint64_t place  # offset in the arena << 16 | length
+
+ctypedef struct Alphabet:
+    const uint8_t *classes
+    size_t known
+    uint64_t low, high  # the run of ASCII letters around "a", to skip eight bytes at a time
+    uint8_t[256] in_words  # bytes past ASCII that cannot end a word: most scripts need no decoding
 
 
 cdef inline uint64_t head_of(const uint8_t *token, size_t length, size_t readable) noexcept nogil:
@@ -56,39 +65,110 @@ cdef inline uint64_t hash_of(uint64_t head, const uint8_t *token, size_t length)
 
 
 cdef inline int class_at(
-    const uint8_t *text, size_t at, size_t end, const uint8_t *classes, size_t known, size_t *width
+    const uint8_t *text, size_t at, size_t end, const Alphabet *alphabet, size_t *width
 ) noexcept nogil:
     """The class of the character at `at`. Characters past the table are letters."""
     cdef uint32_t lead = text[at], code
     cdef size_t k
     width[0] = 1
     if lead < 0x80:
-        return classes[lead]
+        return alphabet.classes[lead]
     if lead >= NEXT_LINE:
         return SPACE if lead == NEXT_TOKEN else NEWLINE
     width[0] = min(<size_t>(2 + (lead >= 0xe0) + (lead >= 0xf0)), end - at)
     code = lead & (0x7f >> width[0])
     for k in range(1, width[0]):
         code = code << 6 | (text[at + k] & 0x3f)
-    return classes[code] if code < known else LETTER
+    if code < alphabet.known:
+        return alphabet.classes[code]
+    return MARK if code >> 12 == 0xe0 else LETTER  # emoji tags and variation selectors
 
 
-cdef void find_word_bytes(const uint8_t *classes, size_t known, uint8_t *flags) noexcept nogil:
-    """Flag the bytes past ASCII that cannot end a word, so that most scripts need no decoding."""
-    cdef size_t lead, code, first, span
+cdef int learn_alphabet(Alphabet *alphabet, const uint8_t[::1] classes) except -1:
+    cdef size_t lead, code, first, span, low = c"a", high = c"a", known = classes.shape[0]
     cdef uint8_t highest
-    for lead in range(256):
-        flags[lead] = 0x80 <= lead < 0xc0
-    for lead in range(0xc2, 0xf0):
-        span, highest = 64 if lead < 0xe0 else 4096, LETTER
-        first = (lead & (0x1f if lead < 0xe0 else 0x0f)) * span
-        for code in range(first, min(first + span, known)):
-            highest = max(highest, classes[code])
-        flags[lead] = highest <= MARK
+    if known < 128:
+        raise ValueError("the classes must cover ASCII")
+    while low > 0 and classes[low - 1] == LETTER:
+        low -= 1
+    while high < 127 and classes[high + 1] == LETTER:
+        high += 1
+    alphabet.classes, alphabet.known = &classes[0], known
+    alphabet.low, alphabet.high = (128 - low) * ONES, (127 - high) * ONES
+    with nogil:
+        for lead in range(256):
+            alphabet.in_words[lead] = 0x80 <= lead < 0xc0
+        for lead in range(0xc2, 0xf0):
+            span, highest = 64 if lead < 0xe0 else 4096, LETTER
+            first = (lead & (0x1f if lead < 0xe0 else 0x0f)) * span
+            for code in range(first, min(first + span, known)):
+                highest = max(highest, classes[code])
+            alphabet.in_words[lead] = highest <= MARK
+    return 0
 
 
-cdef inline bint is_digit(uint8_t byte) noexcept nogil:
-    return c"0" <= byte <= c"9"
+cdef bint joins(
+    const Alphabet *alphabet, int joiner, const uint8_t *text, size_t start, size_t at,
+    size_t after, size_t end,
+) noexcept nogil:
+    """Whether the word that began at `start` goes on through the joiner at `at`."""
+    cdef size_t width, before = at - 1
+    if after == end:
+        return False
+    cdef int following = class_at(text, after, end, alphabet, &width)
+    while before > start and text[before] & 0xc0 == 0x80:
+        before -= 1
+    if joiner == DIGIT_JOINER:
+        return following == DIGIT and class_at(text, before, end, alphabet, &width) == DIGIT
+    if joiner == HEBREW_JOINER:
+        return following == LETTER and text[before] == 0xd7 and text[after] == 0xd7
+    return following <= DIGIT
+
+
+cdef inline size_t word_end(
+    const Alphabet *alphabet, const uint8_t *text, size_t start, size_t at, size_t end
+) noexcept nogil:
+    cdef uint64_t chunk, stops
+    cdef size_t width
+    cdef int kind
+    while at < end:
+        if at + 8 <= end:
+            memcpy(&chunk, text + at, 8)
+            stops = chunk | ~((chunk & ~TOPS) + alphabet.low) | ((chunk & ~TOPS) + alphabet.high)
+            if not stops & TOPS:
+                at += 8
+                continue
+            at += __builtin_ctzll(stops & TOPS) >> 3
+        if alphabet.in_words[text[at]]:
+            while at < end and alphabet.in_words[text[at]]:
+                at += 1
+            if at == end:
+                break
+        kind = class_at(text, at, end, alphabet, &width)
+        if kind > MARK and not (
+            kind >= JOINER and joins(alphabet, kind, text, start, at, at + width, end)
+        ):
+            break
+        at += width
+    return at
+
+
+cdef size_t symbol_end(
+    const Alphabet *alphabet, int first, const uint8_t *text, size_t at, size_t end
+) noexcept nogil:
+    """A symbol takes its marks, the other half of its flag, and the emoji joined to it."""
+    cdef size_t width
+    cdef int kind
+    cdef bint is_joined = False
+    if first == FLAG_HALF and at < end and class_at(text, at, end, alphabet, &width) == FLAG_HALF:
+        at += width
+    while at < end:
+        kind = class_at(text, at, end, alphabet, &width)
+        if not (kind == MARK or is_joined and kind == SYMBOL and width > 1):
+            break
+        is_joined = width == 3 and memcmp(text + at, b"\xe2\x80\x8d", 3) == 0  # U+200D
+        at += width
+    return at
 
 
 @cython.final
@@ -188,30 +268,19 @@ cdef class TokenTable:
         Returns the number of ids, how many of them are LINE_END, and the number of tokens left
         out for being longer than `longest` bytes.
         """
-        if ids.shape[0] < block.shape[0] or char_classes.shape[0] < 128 or longest > 0xffff:
+        if ids.shape[0] < block.shape[0] or longest > 0xffff:
             raise ValueError("the buffers do not fit the block")
         if block.shape[0] == 0:
             return 0, 0, 0
         cdef const uint8_t *text = &block[0]
-        cdef const uint8_t *classes = &char_classes[0]
-        cdef size_t end = block.shape[0], known = char_classes.shape[0]
-        cdef size_t at = 0, start, width, next_width, found = 0, lines = 0, too_long = 0
-        cdef uint64_t chunk, stops
-        cdef int kind = SPACE
-        cdef uint8_t[256] in_words
-        # The run of ASCII letters around "a" is skipped eight bytes at a time.
-        cdef uint64_t low = c"a", high = c"a"
-        while low > 0 and classes[low - 1] == LETTER:
-            low -= 1
-        while high < 127 and classes[high + 1] == LETTER:
-            high += 1
-        low, high = (128 - low) * ONES, (127 - high) * ONES
-
+        cdef size_t end = block.shape[0], at = 0, start, width, found = 0, lines = 0, too_long = 0
+        cdef int kind
+        cdef Alphabet alphabet
+        learn_alphabet(&alphabet, char_classes)
         with nogil:
-            find_word_bytes(classes, known, in_words)
             while at < end:
                 start = at
-                kind = class_at(text, at, end, classes, known, &width)
+                kind = class_at(text, at, end, &alphabet, &width)
                 at += width
                 if kind == SPACE:
                     continue
@@ -222,35 +291,9 @@ cdef class TokenTable:
                         lines += 1
                     continue
                 if kind > MARK:
-                    while at < end and class_at(text, at, end, classes, known, &width) == MARK:
-                        at += width
+                    at = symbol_end(&alphabet, kind, text, at, end)
                 else:
-                    while at < end:
-                        if at + 8 <= end:
-                            memcpy(&chunk, text + at, 8)
-                            stops = (chunk | ~((chunk & ~TOPS) + low) | ((chunk & ~TOPS) + high))
-                            if not stops & TOPS:
-                                at += 8
-                                continue
-                            at += __builtin_ctzll(stops & TOPS) >> 3
-                        if in_words[text[at]]:
-                            while at < end and in_words[text[at]]:
-                                at += 1
-                            if at == end:
-                                break
-                        kind = class_at(text, at, end, classes, known, &width)
-                        if kind > MARK and not (
-                            kind >= JOINER
-                            and at + width < end
-                            and class_at(text, at + width, end, classes, known, &next_width)
-                            == LETTER
-                            and (
-                                kind == JOINER
-                                or is_digit(text[at - 1]) and is_digit(text[at + width])
-                            )
-                        ):
-                            break
-                        at += width
+                    at = word_end(&alphabet, text, start, at, end)
                 if at - start > longest:
                     too_long += 1
                 else:
@@ -258,7 +301,7 @@ cdef class TokenTable:
                         text + start, at - start, head_of(text + start, at - start, end - start), 1
                     )
                     found += 1
-                at += at < end and text[at] == c" " and classes[c" "] == SPACE
+                at += at < end and text[at] == c" " and alphabet.classes[c" "] == SPACE
         return found, lines, too_long
 
     def absorb(self, TokenTable other, int32_t[::1] own_ids):
@@ -325,20 +368,29 @@ cdef class TokenTable:
 
 
 def last_boundary(const uint8_t[::1] block, const uint8_t[::1] char_classes):
-    """The last offset at which `block` can be cut without changing a token; 0 if there is none."""
-    cdef size_t end = block.shape[0], at = end, width
+    """A late offset at which `block` can be cut without changing a token; 0 if there is none.
+
+    `block` must itself begin between two tokens.
+    """
+    cdef size_t end = block.shape[0], at = end, width, last = 0, before_last = 0
     cdef int kind
-    if char_classes.shape[0] < 128:
-        raise ValueError("the classes must cover ASCII")
+    cdef Alphabet alphabet
+    learn_alphabet(&alphabet, char_classes)
     while at > 0:
         at -= 1
         if block[at] & 0xc0 != 0x80:
-            kind = class_at(&block[0], at, end, &char_classes[0], char_classes.shape[0], &width)
+            kind = class_at(&block[0], at, end, &alphabet, &width)
             if kind == SPACE or kind == NEWLINE:
                 return at + width
-            if kind == SYMBOL:
-                return at
-    return 0
+    # Without a space, only scanning can tell. What follows may yet join the last two tokens.
+    while at < end:
+        before_last, last = last, at
+        kind = class_at(&block[0], at, end, &alphabet, &width)
+        if kind > MARK:
+            at = symbol_end(&alphabet, kind, &block[0], at + width, end)
+        else:
+            at = word_end(&alphabet, &block[0], at, at + width, end)
+    return before_last
 
 
 @cython.final
@@ -346,10 +398,12 @@ cdef class TokenPacker:
     """Writes ready-made tokens as a block that `TokenTable.scan` reads."""
 
     cdef bytearray buffer
+    cdef object as_word
     cdef readonly Py_ssize_t size
 
-    def __cinit__(self):
-        self.buffer = bytearray(1 << 16)
+    def __cinit__(self, as_word):
+        """`as_word` spells a token that is not a str, or refuses it."""
+        self.buffer, self.as_word = bytearray(1 << 16), as_word
 
     cdef inline char *reserve(self, Py_ssize_t length) except NULL:
         if self.size + length > len(self.buffer):
@@ -364,7 +418,7 @@ cdef class TokenPacker:
         cdef bytes encoded
         for token in tokens:
             if not isinstance(token, str):
-                raise TypeError(f"a token must be a str, not {type(token).__name__}")
+                token = self.as_word(token)
             if PyUnicode_IS_ASCII(token):
                 data = PyUnicode_AsUTF8AndSize(token, &length)
             else:  # the call above would leave a UTF-8 copy inside the caller's string

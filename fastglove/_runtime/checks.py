@@ -35,3 +35,9 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
     raise SettingError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def true_or_false(name: str, value: object) -> bool:
+    if not hasattr(value, "__len__") and value in (True, False):
+        return bool(value)
+    raise SettingError(f"{name} must be True or False, not {value!r}")

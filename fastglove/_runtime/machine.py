@@ -4,11 +4,11 @@ import os
 import re
 import shutil
 import tempfile
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 
+from fastglove._runtime import cgroups
 from fastglove._runtime.checks import whole_number
 from fastglove._runtime.errors import ResourceError, SettingError
 
@@ -85,39 +85,15 @@ class Resources:
 def resolve_threads(threads: int | None) -> int:
     if threads is not None:
         return whole_number("threads", threads, 1, MAX_THREADS)
-    # joblib knows container quotas, but is slow to import and two cores leave little to learn.
-    if (cores := os.cpu_count() or 1) <= 2:
-        return cores
-    import joblib
-
-    return min(int(joblib.cpu_count()), MAX_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MAX_THREADS, *cgroups.cpu_quotas())
 
 
 def free_memory() -> int:
     """Bytes available now, within any container limit."""
     import psutil
 
-    return min([int(psutil.virtual_memory().available), *_cgroup_headroom()])
-
-
-def _cgroup_headroom(
-    membership: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")
-) -> list[int]:
-    """What is left under the limit of this process's control group, and of each one above it."""
-    headroom = []
-    for line in membership.read_text().splitlines() if membership.exists() else []:
-        _, controller, group = line.split(":", 2)
-        if controller not in ("", "memory"):
-            continue
-        limit_file, used_key = (
-            ("memory.limit_in_bytes", "total_rss") if controller else ("memory.max", "anon")
-        )
-        own = Path(group.lstrip("/"))
-        for folder in (root / controller / level for level in (own, *own.parents)):
-            with suppress(OSError, ValueError):  # not mounted here, or "max"
-                stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                headroom.append(int((folder / limit_file).read_text()) - int(stat.get(used_key, 0)))
-    return headroom
+    return min([int(psutil.virtual_memory().available), *cgroups.memory_headroom()])
 
 
 def _folder_on_disk() -> Path:

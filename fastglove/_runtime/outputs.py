@@ -1,16 +1,21 @@
 """Output files that appear whole or not at all."""
 
-import fcntl
 import glob
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from fastglove._runtime.errors import OutputError
+from fastglove._runtime.locks import abandoned, lock
 from fastglove._runtime.machine import StrPath, format_size
+from fastglove._runtime.reading import COMPRESSED_SUFFIXES
+from fastglove._runtime.words import describe
+
+_MOST_LINKS = 40
 
 
 @contextmanager
@@ -26,14 +31,14 @@ def writing_errors(path: StrPath) -> Iterator[None]:
 
 def check_output(path: StrPath, inputs: Iterable[StrPath] = (), size: int = 0) -> None:
     """Refuse, before the long work, a place that cannot be written or that holds an input."""
-    target = Path(path).resolve()
+    if not isinstance(path, str | os.PathLike):
+        raise OutputError(f"expected a path to write, not the {describe(path)}")
     with writing_errors(path):
-        for source in inputs:
-            if os.path.exists(source) and target.exists():
-                found = Path(source).resolve()
-                if target.samefile(found) or target in found.parents:
-                    raise OutputError(f"cannot write {path}: it would replace the input {source}")
-        if _is_stream(path):
+        target = Path("/dev/stdout" if os.fspath(path) == "-" else path).resolve()
+        for source in inputs if target.exists() else ():
+            if os.path.exists(source) and (target.samefile(source) or is_within(source, target)):
+                raise OutputError(f"cannot write {path}: it would replace the input {source}")
+        if is_stream(path):
             return
         folder = target if target.is_dir() else target.parent
         if not folder.is_dir():
@@ -50,8 +55,21 @@ def check_output(path: StrPath, inputs: Iterable[StrPath] = (), size: int = 0) -
 
 def check_output_file(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     check_output(path, inputs)
-    if os.path.isdir(path):
+    if os.path.isdir(path) and not is_stream(path):
         raise OutputError(f"cannot write {path}: it is a folder")
+
+
+@contextmanager
+def open_output(path: StrPath) -> Iterator[BinaryIO]:
+    """An `atomic_file` that is compressed if its name ends in .gz, .bz2, .xz or .zst."""
+    with atomic_file(path) as file:
+        if (suffix := Path(path).suffix) in COMPRESSED_SUFFIXES:
+            from xopen import xopen
+
+            with xopen(file, "wb", threads=0, format=suffix[1:]) as compressed:
+                yield compressed
+        else:
+            yield file
 
 
 @contextmanager
@@ -59,8 +77,10 @@ def atomic_file(path: StrPath) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only if the block ends without an error."""
     check_output_file(path)
     with writing_errors(path):
-        if _is_stream(path):
-            with open(path, "wb") as stream:
+        if is_stream(path):
+            # Opening a descriptor by its name would empty the file that the shell appends to.
+            descriptor = _descriptor_named(path)
+            with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
                 yield stream
             return
         target = Path(path).resolve()
@@ -81,27 +101,31 @@ def atomic_file(path: StrPath) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
 
 
-def lock(descriptor: int) -> None:
-    """Wait for sole use of a file, until it is closed. Some network file systems cannot say."""
-    with suppress(OSError):
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-
-
-def abandoned(paths: Iterable[Path]) -> list[Path]:
-    """Those of these locked files whose process was killed."""
-    found = []
-    for path in paths:
-        with suppress(OSError), open(path, "r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if os.fstat(file.fileno()).st_size:  # an empty one may be about to be locked
-                found.append(path)
-    return found
-
-
 def unique_name(prefix: str) -> str:
     return f"{prefix}-{os.urandom(6).hex()}"
 
 
-def _is_stream(path: StrPath) -> bool:
-    """Pipes and devices, such as /dev/stdout, are written to and never replaced."""
-    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+def is_within(path: StrPath, folder: StrPath) -> bool:
+    """Whether `path` is `folder`, or lies below it."""
+    return Path(path).resolve().is_relative_to(Path(folder).resolve())
+
+
+def is_stream(path: StrPath) -> bool:
+    """Standard output, pipes and devices are written to and never replaced."""
+    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return is_special or _descriptor_named(path) is not None
+
+
+def _descriptor_named(path: StrPath) -> int | None:
+    """The open file that "-", /dev/stdout, /dev/fd/3 or a link to one of them stands for."""
+    if os.fspath(path) == "-":
+        return 1
+    link = Path(path)
+    for _ in range(_MOST_LINKS):
+        link = link.parent.resolve() / link.name
+        if match := re.fullmatch(r"/(?:dev|proc/.+)/fd/(\d+)", link.as_posix()):
+            return int(match[1])
+        if not link.is_symlink():
+            break
+        link = link.parent / link.readlink()
+    return None

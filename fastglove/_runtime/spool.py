@@ -5,6 +5,7 @@ import os
 import tempfile
 import threading
 import weakref
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -21,8 +22,8 @@ _LARGEST_SLAB = 64 << 20
 class OpenFile:
     """A file that stays open, and so stays whole, for as long as an extent refers to it."""
 
-    def __init__(self, file: IO[Any], name: str) -> None:
-        self.descriptor = file.fileno()
+    def __init__(self, file: Any, name: str) -> None:
+        self.file, self.descriptor = file, file.fileno()
         self.name = name
         weakref.finalize(self, _close, file).atexit = False
 
@@ -124,6 +125,12 @@ class Spool:
                 f"{error.strerror}; set workdir to a disk with room, or raise memory"
             ) from error
 
+    def put_stream(self, blocks: Iterable[bytes]) -> OpenFile:
+        """The file of a new spool without an allowance, holding `blocks` one after another."""
+        for block in blocks:
+            self.put(np.frombuffer(block, np.uint8))
+        return self._opened()
+
     def has_room(self, size: int) -> bool:
         return size <= self._allowance - self.memory_used
 
@@ -142,13 +149,16 @@ class Spool:
         copy[:] = array
         return MemoryExtent(copy)
 
+    def _opened(self) -> OpenFile:
+        if self._file is None:
+            folder = self._resources.scratch_folder()
+            file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+            self._file = OpenFile(file, f"scratch data in {folder}")
+        return self._file
+
     def _put_on_disk(self, array: NDArray[Any]) -> FileExtent:
         with self._lock:
-            if self._file is None:
-                folder = self._resources.scratch_folder()
-                file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
-                self._file = OpenFile(file, f"scratch data in {folder}")
-            extent = FileExtent(self._file, self._file_size, len(array), array.itemsize)
+            extent = FileExtent(self._opened(), self._file_size, len(array), array.itemsize)
             self._file_size += array.nbytes
         rest, offset = array.view(np.uint8).data, extent.offset
         while len(rest):

@@ -1,16 +1,56 @@
-"""How words are spelled: once for counting and queries, and safely for display."""
+"""What counts as a word, a document and a list of them: one rule for counting and for queries."""
 
 import re
 import unicodedata
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+from fastglove._runtime.errors import InputError
 
 BYTE_ORDER_MARK = "\ufeff"
+# Soft hyphens, word joiners and direction marks: two words that differ by these look the same.
+INVISIBLE = "\xad\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069"
+_INVISIBLE = re.compile(f"[{INVISIBLE}{BYTE_ORDER_MARK}]")
 _SEPARATOR = re.compile("[ \t\r\n]")
 
 
 def normalize(token: str, lowercase: bool) -> str:
-    """Composed (NFC), case-folded on request, and without the mark that joined files leave."""
-    token = token.lstrip(BYTE_ORDER_MARK)
-    return unicodedata.normalize("NFC", token.lower() if lowercase else token)
+    """Composed (NFC), without invisible marks, and in lower case on request."""
+    if token.isascii():
+        return token.lower() if lowercase else token
+    token = _INVISIBLE.sub("", token)
+    if lowercase:  # Python lowers the Turkish İ to an i with a second dot
+        token = token.lower().replace("i\u0307", "i")
+    return unicodedata.normalize("NFC", token)
+
+
+def as_word(token: object) -> str:
+    """A str is a word, and a whole number stands for its digits."""
+    if isinstance(token, str):
+        return token
+    if isinstance(token, Integral) and not isinstance(token, bool):
+        return str(int(token))
+    raise InputError(f"a word must be a str or a whole number, not the {describe(token)}")
+
+
+def as_items(items: Any, what: str) -> Iterable[Any]:
+    """`items`, unless looping over them would give letters, keys or headings by mistake."""
+    if isinstance(items, Mapping) or hasattr(items, "columns") or hasattr(items, "column_names"):
+        raise InputError(
+            f"expected {what}, not a {type(items).__name__}: give one of its columns, as in "
+            'Corpus.from_texts(table["text"]) or Corpus.from_texts(row["text"] for row in rows)'
+        )
+    is_iterable = hasattr(items, "__iter__") and getattr(items, "ndim", 1) != 0
+    if isinstance(items, str | bytes | bytearray) or not is_iterable:
+        raise InputError(f"expected {what}, not the {describe(items)}")
+    # A set's order changes from one process to the next.
+    listed: Iterable[Any] = sorted(items, key=str) if isinstance(items, set | frozenset) else items
+    return listed
+
+
+def describe(value: object) -> str:
+    return f"{type(value).__name__} {value!r:.40}"
 
 
 def first_unwritable(words: list[str]) -> str | None:

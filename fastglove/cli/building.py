@@ -3,14 +3,13 @@
 NumPy and the stages are imported inside the commands, so that `--help` is quick.
 """
 
-import os
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import fastglove
 from fastglove import settings
-from fastglove._runtime.errors import InputError, OutputError
+from fastglove._runtime.errors import InputError
 from fastglove._runtime.progress import ProgressCallback
 from fastglove._runtime.words import printable
 from fastglove.cli import options as shared
@@ -32,7 +31,7 @@ inputs = click.argument("inputs", nargs=-1, required=True)
 @option("--optimizer", default="fast", type=settings.OPTIMIZERS, help="The AdaGrad rule.")
 @option("--epochs", type=int, help="[default: by the objective and the size of the counts]")
 @option("--learning-rate", type=float, help="[default: by the optimizer and the objective]")
-@option("--x-max", default=settings.X_MAX, type=float, help="The count of full weight.")
+@option("--x-max", type=float, help="The count of full weight.  [default: by the counts]")
 @option("--alpha", default=settings.ALPHA, help="The power in a cell's weight.")
 @option("--negatives", default=settings.NEGATIVES, type=float, help="Skip-gram's, for each pair.")
 @option("--init", metavar="PATH", help="A model or a vector file to fine-tune.")
@@ -52,14 +51,17 @@ def train(
     INPUTS are text files (also .gz, .bz2, .xz, .zst), folders of them, or - for standard input.
     """
     trainer, source = fastglove.Trainer, _source(inputs, output, "model", options)
-    if checkpoint is not None and os.path.realpath(checkpoint) == os.path.realpath(output):
-        raise OutputError(f"cannot write {output}: the checkpoint needs a folder of its own")
     init = options.pop("init")
     with show_progress(quiet) as progress, source.client() as client:
         model = trainer(**given(options), **source.machine).fit(
-            source.open(), init=init, checkpoint=checkpoint, progress=progress, client=client
+            source.open(),
+            init=init,
+            checkpoint=checkpoint,
+            output=output,
+            progress=progress,
+            client=client,
         )
-    _save(model, output, quiet)
+    _announce(model, output, quiet)
 
 
 @click.command()
@@ -79,16 +81,21 @@ def count(inputs: tuple[str, ...], output: str, quiet: bool, **options: Any) -> 
 @click.command()
 @inputs
 @shared.output("The vocabulary's folder.")
+@option("--min-count", default=1, help="Leave out rarer words. Pieces to merge need them all.")
 @shared.text
 @shared.machine
-def vocab(inputs: tuple[str, ...], output: str, quiet: bool, **options: Any) -> None:
+def vocab(
+    inputs: tuple[str, ...], output: str, min_count: int, quiet: bool, **options: Any
+) -> None:
     """Count every word, for use with --vocabulary."""
     from fastglove._runtime.stored import check_output_folder
 
     count_words, corpus = fastglove.count_words, shared.take_corpus(inputs, options)
     check_output_folder(output, "vocabulary", corpus.files())
     with show_progress(quiet) as progress:
-        vocabulary = count_words(corpus, progress=progress, **shared.take_machine(options))
+        vocabulary = count_words(
+            corpus, min_count=min_count, progress=progress, **shared.take_machine(options)
+        )
     _save(vocabulary, output, quiet)
 
 
@@ -133,6 +140,7 @@ def svd(inputs: tuple[str, ...], output: str, quiet: bool, **options: Any) -> No
     """
     from fastglove.models.factorization import check_svd_settings
     from fastglove.models.transforms import check_options
+    from fastglove.text.stop_words import read_stop_words
 
     name, stop_path = options.pop("transform"), options["stop_words"]
     shape = shared.take(options, "dim", "exponent") | {"seed": options["seed"]}
@@ -140,7 +148,7 @@ def svd(inputs: tuple[str, ...], output: str, quiet: bool, **options: Any) -> No
     check_svd_settings(transform=name, **shape)
     check_options(name, **weighing)
     if stop_path:
-        weighing["stop_words"] = shared.read_words(stop_path, options["encoding"])
+        weighing["stop_words"] = read_stop_words(stop_path, options["encoding"])
     options["stop_words"] = None
     source = _source(inputs, output, "vectors", options)
     with show_progress(quiet) as progress:
@@ -163,7 +171,7 @@ def _source(inputs: tuple[str, ...], output: str, kind: str, options: Options) -
     from fastglove.cli.sources import Source
 
     source = Source(inputs, options)
-    check_output_folder(output, kind, source.paths)
+    check_output_folder(output, kind, source.paths())
     return source
 
 
@@ -187,5 +195,9 @@ def _counts(
 
 def _save(result: Any, output: str, quiet: bool) -> None:
     result.save(output)
+    _announce(result, output, quiet)
+
+
+def _announce(result: Any, output: str, quiet: bool) -> None:
     if not quiet:
         click.echo(printable(f"saved {output}: {repr(result)[1:-1]}"), err=True)

@@ -117,13 +117,9 @@ def process_budget(memory: int | str) -> Budget:
 
 
 def take_corpus(inputs: Sequence[str], options: Options) -> "Corpus":
+    from fastglove.text.stop_words import read_stop_words
+
     text = take(options, "tokenizer", "lowercase", "stop_words", "encoding")
     if text.get("stop_words"):
-        text["stop_words"] = read_words(text["stop_words"], text.get("encoding", "utf-8"))
+        text["stop_words"] = read_stop_words(text["stop_words"], text.get("encoding", "utf-8"))
     return fastglove.Corpus(inputs, **text)
-
-
-def read_words(path: str, encoding: str) -> list[str]:
-    from fastglove._runtime.reading import read_lines
-
-    return [word for line in read_lines(path, encoding) for word in line.split()]

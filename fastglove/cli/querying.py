@@ -123,7 +123,7 @@ def evaluate(
 
 @click.command()
 @vectors_input
-@shared.output("The file to write; .gz, .bz2, .xz or .zst compresses it.")
+@shared.output("The file to write, or -; .gz, .bz2, .xz or .zst compresses it.")
 @option("--format", default="glove", type=settings.VECTOR_FORMATS, help="Of the output.")
 @option("--part", default="sum", type=settings.MODEL_PARTS, help="Which of a model's vectors.")
 def export(

@@ -1,5 +1,6 @@
 """What a command's INPUTS are: text, saved counts, a checkpoint, or Stanford's records."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -8,6 +9,7 @@ from typing import Any
 import click
 
 from fastglove._runtime.errors import InputError, SettingError, import_extra
+from fastglove._runtime.machine import StrPath
 from fastglove._runtime.stored import StoredFolder, stored_kind
 from fastglove.cli.options import Options, given, take_corpus, take_machine
 from fastglove.counts.cooccurrences import Cooccurrences
@@ -36,8 +38,12 @@ class Source:
         if self._scheduler:
             import_extra("distributed", "dask")
         self.machine = take_machine(options)
-        files = inputs if self.kind else self.corpus.files()
-        self.paths = [*files, *filter(None, extras)]
+        self._extras = list(filter(None, extras))
+
+    def paths(self) -> Iterator[StrPath]:
+        """Everything that is read."""
+        yield from self._inputs if self.kind else self.corpus.files()
+        yield from self._extras
 
     def machine_beside(self, counts: Cooccurrences) -> Options:
         """The machine options for a stage that runs while `counts` are held."""
@@ -65,6 +71,7 @@ class Source:
             yield None
             return
         distributed = import_extra("distributed", "dask")
+        logging.disable()  # Dask logs tracebacks of the errors that we report in a line
         try:
             client = distributed.Client(self._scheduler, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:

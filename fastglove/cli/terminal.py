@@ -49,7 +49,7 @@ class _Clock:
 
 
 class _Log:
-    """A line when a stage ends or its loss changes, and now and then in between."""
+    """A line when a stage ends or has its first loss, and now and then in between."""
 
     def __init__(self) -> None:
         self._clock = _Clock()
@@ -58,7 +58,7 @@ class _Log:
 
     def __call__(self, report: Progress) -> None:
         text = self._clock.describe(report)
-        is_news = report.done == report.total or report.loss not in (None, self._last_loss)
+        is_news = report.done == report.total or (self._last_loss is None) != (report.loss is None)
         if is_news or time.monotonic() - self._last_time > _LOG_EVERY_SECONDS:
             share = f" {report.done / report.total:.0%}" if report.total else ""
             click.echo(f"{report.stage}{share}: {text}", err=True)

@@ -1,13 +1,20 @@
 """The client's side: words by shard, pairs by shard, then merges by range of stripes."""
 
-from collections.abc import Callable, Sequence
-from itertools import accumulate
+import asyncio
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from itertools import accumulate, count
 from typing import Any
 
 import numpy as np
-from distributed import Client, KilledWorker, as_completed
+from distributed import Client, KilledWorker, wait
+from distributed.client import ClosedClientError
+from distributed.comm.core import CommClosedError
 
-from fastglove._runtime.errors import ResourceError
+from fastglove._runtime.errors import FastGloveWarning, ResourceError
 from fastglove._runtime.machine import Resources
 from fastglove._runtime.progress import Meter, ProgressCallback
 from fastglove._runtime.threads import spans
@@ -25,6 +32,7 @@ from fastglove.text.scanning import warn_of_long_tokens
 from fastglove.text.selection import check_vocabulary_size
 from fastglove.text.vocabulary import Vocabulary
 
+_PATIENCE_SECONDS = 2
 _MOST_RANGES = 32  # each is a file that training keeps open
 
 
@@ -37,7 +45,8 @@ def count_on_cluster(
     progress: ProgressCallback | None,
     approve: Callable[[Vocabulary, int], int],
 ) -> Cooccurrences:
-    slots = max(2, sum(client.nthreads().values()))  # type: ignore[no-untyped-call]
+    with _cluster_errors("starting"):
+        slots = max(2, _await_workers(client))
     shards = split(corpus, slots)
     with job_folder(resources.scratch_folder()) as folder:
         memory = resources.memory + resources.held if resources.is_chosen else None
@@ -82,6 +91,32 @@ def _choose(
     return Vocabulary(words, [counts.get(word, 0) for word in words], corpus.settings)
 
 
+def _await_workers(client: Any) -> int:
+    """The workers' threads, once there are any."""
+    for seconds in count():
+        if client.status != "running":
+            raise ConnectionError(f"the client is {client.status}")
+        if threads := sum(client.nthreads().values()):
+            break
+        if seconds == _PATIENCE_SECONDS:
+            message = "the Dask scheduler has no workers: waiting for one to join"
+            warnings.warn(message, FastGloveWarning, stacklevel=2)
+        time.sleep(1)
+    return int(threads)
+
+
+@contextmanager
+def _cluster_errors(stage: str) -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker as error:
+        raise ResourceError(
+            f"workers keep dying while {stage}, perhaps out of memory: lower memory"
+        ) from error
+    except (CancelledError, ClosedClientError, CommClosedError, ConnectionError) as error:
+        raise ResourceError(f"lost the Dask scheduler while {stage}") from error
+
+
 class _Run:
     def __init__(self, client: Client, job: tasks.Job, progress: ProgressCallback | None) -> None:
         self._client: Any = client
@@ -92,19 +127,23 @@ class _Run:
     ) -> list[Any]:
         """Each task's small result. The first failure cancels the rest."""
         meter = Meter(self._progress, stage, len(arguments), "tasks")
-        futures = [self._client.submit(task, self.job, *each, pure=False) for each in arguments]
-        results = {}
-        try:
-            for future in as_completed(futures, self._client.loop):  # type: ignore[no-untyped-call]
-                results[future.key] = future.result()
-                future.release()  # or losing its worker would run the task again
-                meter.advance(1)
-        except KilledWorker as error:
-            raise ResourceError(
-                f"workers keep dying while {stage}, perhaps out of memory: lower memory"
-            ) from error
-        finally:
-            self._client.cancel([future for future in futures if future.key not in results])
+        with _cluster_errors(stage):
+            futures = [self._client.submit(task, self.job, *each, pure=False) for each in arguments]
+            waiting, results = set(futures), {}
+            try:
+                while waiting:
+                    with suppress(TimeoutError, asyncio.TimeoutError), self._client.as_current():
+                        wait(waiting, _PATIENCE_SECONDS, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
+                    if not (done := [future for future in waiting if future.done()]):
+                        _await_workers(self._client)
+                    for future in done:
+                        results[future.key] = future.result()
+                        future.release()  # or losing its worker would run the task again
+                        waiting.remove(future)
+                        meter.advance(1)
+            finally:
+                if waiting and self._client.status == "running":
+                    self._client.cancel(list(waiting))
         return [results[future.key] for future in futures]
 
     def merged_words(self, names: list[str], min_count: int) -> Vocabulary:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fastglove._runtime.outputs import abandoned, lock, writing_errors
+from fastglove._runtime.locks import abandoned, lock
+from fastglove._runtime.outputs import unique_name, writing_errors
 
 
 @contextmanager
@@ -16,6 +17,8 @@ def job_folder(parent: Path) -> Iterator[Path]:
     prefix = f".fastglove-job-{socket.gethostname()}-"
     for lock_path in abandoned(parent.glob(f"{prefix}????????/lock")):
         _remove(lock_path.parent)
+    for stale in parent.glob(f"{prefix}????????-removed"):
+        _remove(stale)
     with writing_errors(parent):
         folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent)).resolve()
     try:
@@ -30,5 +33,9 @@ def job_folder(parent: Path) -> Iterator[Path]:
 def _remove(folder: Path) -> None:
     # Renamed first, so that a task still running cannot write into it.
     with suppress(OSError):
-        folder = folder.rename(f"{folder}-removed")
+        folder = folder.rename(f"{str(folder).removesuffix('-removed')}-removed")
+    # NFS keeps a removed file in its folder for as long as it is open, as the counts' files are.
+    for file in folder.glob("*.data-*"):
+        with suppress(OSError):
+            file.rename(folder.with_name(unique_name(".fastglove-open"))).unlink()
     shutil.rmtree(folder, ignore_errors=True)

@@ -38,7 +38,7 @@ class Shard(Corpus):
 
 def split(corpus: Corpus, workers: int) -> list[Shard]:
     """About a shard a worker, in the corpus's order. Large plain files are cut at line ends."""
-    files = corpus.files()
+    files = list(corpus.files())
     if not corpus.paths or not all(map(is_regular_file, files)):
         raise InputError("a cluster counts files that its workers can open, not streams or lists")
     paths = list(map(os.path.abspath, files))

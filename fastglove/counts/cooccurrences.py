@@ -1,14 +1,14 @@
 """Cooccurrences: how often words occur near each other."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fastglove._runtime.errors import OutputError
+from fastglove._runtime.errors import InputError, OutputError
 from fastglove._runtime.machine import Memory, Resources, StrPath
-from fastglove._runtime.outputs import atomic_file
+from fastglove._runtime.outputs import open_output
 from fastglove._runtime.stored import StoredFolder, write_folder
 from fastglove.counts.importing import store_cells
 from fastglove.counts.stanford_files import (
@@ -19,7 +19,7 @@ from fastglove.counts.stanford_files import (
 )
 from fastglove.counts.storage import open_store, write_store
 from fastglove.counts.store import RecordStore
-from fastglove.settings import CountSettings
+from fastglove.settings import CountSettings, stored_counting
 from fastglove.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -50,6 +50,8 @@ class Cooccurrences:
 
     def __getitem__(self, pair: tuple[str, str]) -> float:
         """`counts["ice", "cold"]`. For many cells, use `to_scipy`."""
+        if isinstance(pair, str) or not isinstance(pair, Sized) or len(pair) != 2:
+            raise InputError(f"a cell is named by two words, not by {pair!r:.40}")
         row, column = map(self.vocabulary.index, pair)
         return self.store.cell(row, column)
 
@@ -66,7 +68,7 @@ class Cooccurrences:
     def load(cls, path: StrPath) -> "Cooccurrences":
         """Open saved counts. The records are verified, and stay on disk."""
         folder = StoredFolder(path, "counts")
-        settings = folder.details["counting"] and CountSettings(**folder.details["counting"])
+        settings = stored_counting(folder.details["counting"])
         return cls(Vocabulary.read(folder), open_store(folder), settings)
 
     def to_scipy(self, *, threads: int | None = None, memory: Memory = None) -> "csr_array":
@@ -105,7 +107,7 @@ class Cooccurrences:
         resources = Resources.resolve(threads, memory, workdir)
         if Path(vocabulary_path).resolve() == Path(records_path).resolve():
             raise OutputError(f"cannot write both the vocabulary and the records to {records_path}")
-        with atomic_file(vocabulary_path) as words, atomic_file(records_path) as records:
+        with open_output(vocabulary_path) as words, open_output(records_path) as records:
             words.write(format_vocabulary(self.vocabulary))
             write_records(self.store, records, resources)
 
@@ -123,4 +125,5 @@ class Cooccurrences:
         """From the files of Stanford's `vocab_count`, and `cooccur` or `shuffle`."""
         resources = Resources.resolve(threads, memory, workdir)
         vocabulary = read_vocabulary(vocabulary_path, encoding)
-        return cls(vocabulary, store_cells(RecordFile(records_path), len(vocabulary), resources))
+        cells = RecordFile(records_path, resources)
+        return cls(vocabulary, store_cells(cells, len(vocabulary), resources))

@@ -1,5 +1,6 @@
 """From cells in any order, as a matrix or a file of records has them, to a record store."""
 
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -40,10 +41,30 @@ def store_cells(
     keep_free: int = 0,
 ) -> RecordStore:
     """Check the cells and add up any that repeat. A symmetric matrix is kept as one triangle."""
-    geometry = Geometry.for_words(words)
-    blocks, quarter = geometry.blocks, resources.memory // 4
     resources.require(4 * _INSPECTED_AT_ONCE * _BYTES_A_CELL, "reading counts")
+    quarter = resources.memory // 4
     threads = resources.threads_within(quarter, _INSPECTED_AT_ONCE * _BYTES_A_CELL)
+    with Workers(threads) as workers:
+        empty = RecordStore(Geometry.for_words(words), _inspect(source, words, workers), [])
+        gather = partial(_gather, source, empty, resources, keep_free, workers)
+        store, has_repeats = gather(min(_MOST_CELLS, quarter // (threads * _BYTES_A_CELL)))
+        if has_repeats:  # their sums are rounded where batches end, which must not follow memory
+            del store
+            store, _ = gather(_INSPECTED_AT_ONCE)
+    return store
+
+
+def _gather(
+    source: CellSource,
+    empty: RecordStore,
+    resources: Resources,
+    keep_free: int,
+    workers: Workers,
+    batch: int,
+) -> tuple[RecordStore, bool]:
+    """The `empty` store filled in batches, and whether any cell was repeated."""
+    geometry, symmetric = empty.geometry, empty.symmetric
+    blocks, quarter, filed = geometry.blocks, resources.memory // 4, 0
     spills = Spills(geometry, FLOATS, resources.without(3 * quarter), 2 * quarter)
 
     def file(at: slice) -> Stripes:
@@ -54,15 +75,14 @@ def store_cells(
         extent = spills.spool.put(records[: starts[-1]])
         return [[Segment(0, starts[s * blocks :][: blocks + 1], extent)] for s in range(blocks)]
 
-    with Workers(threads) as workers:
-        symmetric = _inspect(source, words, workers)
-        batch = min(_MOST_CELLS, quarter // (threads * _BYTES_A_CELL))
-        for run in workers.map(file, spans(len(source), batch), ahead=1):
-            spills.add(run)
+    for run in workers.map(file, spans(len(source), batch), ahead=1):
+        filed += sum(segment.size for (segment,) in run)
+        spills.add(run)
     allowance = min(quarter, resources.memory - keep_free)
     runs = spills.runs() or [[[] for _ in range(blocks)]]
     stripes = combine_stripes(runs, geometry, FLOATS, resources.without(2 * quarter), allowance)
-    return RecordStore(geometry, symmetric, stripes)
+    store = RecordStore(geometry, symmetric, stripes)
+    return store, len(store) < filed
 
 
 def _inspect(source: CellSource, words: int, workers: Workers) -> bool:

@@ -10,8 +10,14 @@ from numpy.typing import NDArray
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.errors import InputError, OutputError
 from fastglove._runtime.machine import Resources, StrPath
-from fastglove._runtime.reading import read_lines, reading_errors
-from fastglove._runtime.spool import FileExtent, OpenFile
+from fastglove._runtime.reading import (
+    COMPRESSED_SUFFIXES,
+    display_name,
+    read_bytes,
+    read_lines,
+    reading_errors,
+)
+from fastglove._runtime.spool import FileExtent, OpenFile, Spool
 from fastglove._runtime.threads import PerThread, Workers
 from fastglove._runtime.words import first_unwritable
 from fastglove.counts.importing import Cells
@@ -70,12 +76,14 @@ class RecordFile:
 
     first_id = 1
 
-    def __init__(self, path: StrPath) -> None:
-        self._name = os.fspath(path)
+    def __init__(self, path: StrPath, resources: Resources) -> None:
+        self._name = display_name(path)
         with reading_errors(path):
             if os.path.exists(path) and not os.path.isfile(path):
                 raise OSError("records must be in a regular file")
             file = OpenFile.at(path)
+        if self._name.endswith(COMPRESSED_SUFFIXES):  # the records are read twice, by threads
+            file = Spool(resources).put_stream(read_bytes(path))
         count = check_whole_records(os.fstat(file.descriptor).st_size, self._name)
         self._extent = FileExtent(file, 0, count, RECORD.itemsize)
         self._buffers = PerThread(lambda: Buffer(RECORD))

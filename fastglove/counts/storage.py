@@ -6,7 +6,7 @@ import numpy as np
 
 from fastglove._native.records import first_invalid
 from fastglove._runtime.errors import StoredFileError
-from fastglove._runtime.spool import FileExtent, OpenFile
+from fastglove._runtime.spool import FileExtent
 from fastglove._runtime.stored import FolderWriter, StoredFolder
 from fastglove.counts.geometry import Geometry
 from fastglove.counts.store import RECORD_BYTES, RecordStore, Segment
@@ -24,11 +24,10 @@ def open_store(folder: StoredFolder) -> RecordStore:
     """The records stay on disk. They are checked once, since kernels trust what they get."""
     geometry = Geometry(folder.details["words"], folder.details["blocks"])
     sizes = np.array(folder.array("tile_sizes"), np.int64)
-    path = folder.verified("records.npy")
+    file = folder.verified("records.npy")
     offset = folder.files["records.npy"]["bytes"] - int(sizes.sum()) * RECORD_BYTES
     if sizes.shape != (geometry.blocks,) * 2 or sizes.min() < 0 or offset <= 0:
         raise StoredFileError(f"{folder.path} is corrupt: its tiles do not match its records")
-    file = OpenFile.at(path)
     stripes = []
     for row in sizes:
         starts = np.concatenate([[0], row.cumsum()])
@@ -37,7 +36,7 @@ def open_store(folder: StoredFolder) -> RecordStore:
         )
         offset += int(starts[-1]) * RECORD_BYTES
     store = RecordStore(geometry, folder.details["one_triangle"], stripes)
-    _check_records(store, str(path))
+    _check_records(store, file.name)
     return store
 
 

@@ -48,9 +48,7 @@ def keep_chances(
     counts = found.counts if supplied is None or supplied.counts is None else supplied.counts
     if not settings.subsample or counts is None:
         return None
-    ratio = max(settings.subsample * float(counts.sum()), settings.spared_count) / np.maximum(
-        counts, 1
-    )
+    ratio = settings.subsample * float(counts.sum()) / np.maximum(counts, 1)
     chances: NDArray[np.float32] = np.minimum(1, np.sqrt(ratio)).astype(np.float32)
     return chances
 

@@ -1,14 +1,21 @@
 """Checkpoints: a folder with the counts, and the whole training state after the last epoch."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from zlib_ng.zlib_ng import crc32
+
 from fastglove._runtime.errors import SettingError, StoredFileError
 from fastglove._runtime.machine import StrPath
+from fastglove._runtime.outputs import writing_errors
 from fastglove._runtime.stored import (
+    RUN_LOCK,
     StoredFolder,
     check_output_folder,
+    claimed,
     reclaim,
     stored_kind,
     write_folder,
@@ -20,26 +27,56 @@ from fastglove.settings import differences
 Fingerprint = list[list[Any]]  # a name and a checksum for each part of the source
 
 
+_CHOSEN = ("epochs", "learning_rate", "x_max")
+_MOST_PARTS = 64
+
+
+@contextmanager
+def open_checkpoint(path: StrPath, inputs: Iterable[StrPath] = ()) -> Iterator["Checkpoint"]:
+    """The checkpoint at `path`, which no other run can use until the block ends."""
+    check_output_folder(path, "checkpoint", inputs)
+    with ExitStack() as stack:
+        with writing_errors(path):
+            if not stack.enter_context(claimed(Path(path), RUN_LOCK, wait=False)):
+                raise SettingError(f"the checkpoint {path} is in use by another run")
+        yield Checkpoint(path)
+
+
+def _condensed(parts: Iterable[list[Any]] | None) -> Fingerprint | None:
+    """The first parts by name, and any others as one, so that many files take no memory."""
+    if parts is None:
+        return None
+    rest, number, checksum = iter(parts), 0, 0
+    first = list(islice(rest, _MOST_PARTS))
+    for name, sums in rest:
+        if name == "the later files":
+            return [*first, [name, sums]]
+        number, checksum = number + 1, crc32(repr(sums).encode(), checksum)
+    return [*first, ["the later files", [number, checksum]]] if number else first
+
+
 class Checkpoint:
     """The manifest records what the run was made from; `counts` is a saved folder inside it."""
 
-    def __init__(self, path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
-        check_output_folder(path, "checkpoint", inputs)
+    def __init__(self, path: StrPath) -> None:
         self.path, self._counts_path = Path(path), Path(path, "counts")
         self._details = StoredFolder(path).details if stored_kind(path) else {}
         self.has_counts = stored_kind(self._counts_path) is not None
         self.holds_work = self.has_counts or bool(self._details.get("history"))
 
-    def begin(self, source: Fingerprint | None, settings: Mapping[str, Any]) -> None:
-        self._details = {"source": source, "settings": dict(settings), "history": []}
+    def begin(self, source: Iterable[list[Any]] | None, settings: Mapping[str, Any]) -> None:
+        self._details = {"source": _condensed(source), "settings": dict(settings), "history": []}
         with write_folder(self.path, "checkpoint", self._details):
             pass
 
     def require_same_settings(self, settings: Mapping[str, Any]) -> None:
-        self._refuse(differences(self._details["settings"], settings))
+        """A setting that is left to the data matches the value that the run had."""
+        stored = self._details["settings"] | self.chosen_defaults()
+        asked = {k: v for k, v in settings.items() if v is not None or k not in _CHOSEN}
+        self._refuse(differences(stored, asked))
 
-    def require_same_source(self, source: Fingerprint | None) -> None:
-        stored = self._details["source"]
+    def require_same_source(self, parts: Iterable[list[Any]] | None) -> None:
+        stored, source = _condensed(self._details["source"]), _condensed(parts)
         if source is None or stored is None:
             raise SettingError(
                 f"the checkpoint {self.path} is already in use, and a stream cannot be compared "
@@ -71,7 +108,8 @@ class Checkpoint:
 
     def chosen_defaults(self) -> dict[str, Any]:
         """The schedule that the run began with, which a later release might choose otherwise."""
-        return dict(self._details.get("schedule", {}))
+        known = self._details.get("settings", {}) | self._details.get("schedule", {})
+        return {name: known[name] for name in _CHOSEN if known.get(name) is not None}
 
     def restore(self, training: Training) -> None:
         if self._details["history"]:
@@ -82,7 +120,7 @@ class Checkpoint:
             training.history = list(folder.details["history"])
 
     def save(self, training: Training) -> None:
-        schedule = {"epochs": training.epochs, "learning_rate": training.settings.learning_rate}
+        schedule = {name: getattr(training.settings, name) for name in _CHOSEN}
         details = self._details | {"history": training.history, "schedule": schedule}
         with write_folder(self.path, "checkpoint", details) as folder:
             for name, array in training.parameters.state().items():

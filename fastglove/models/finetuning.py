@@ -24,6 +24,7 @@ class Start:
             self.scale = 0.5
         else:
             raise InputError(f"init must be a Model, Vectors or a path, not {earlier!r:.40}")
+        self.find = (earlier.vocabulary if isinstance(earlier, Model) else earlier).find
         self.words, self.dim = earlier.words, self.sides[WORD].shape[1]
         self.text = earlier.vocabulary.text if isinstance(earlier, Model) else earlier.text
         if not all(np.isfinite(a[at]).all() for a in self.sides for at in steps(*a.shape)):
@@ -42,14 +43,16 @@ class Anchors:
 
     def __init__(self, start: Start, words: list[str]) -> None:
         self._start = start
-        earlier = dict(zip(start.words, range(len(start.words)), strict=True))
-        self._rows = np.array([earlier.get(word, -1) for word in words])
-        self._known = np.flatnonzero(self._rows >= 0)
-        if not len(self._known):
+        self._rows = np.array([-1 if (row := start.find(word)) is None else row for word in words])
+        _, firsts = np.unique(self._rows, return_index=True)  # two spellings may find one word
+        self._rows[np.setdiff1d(np.arange(len(words)), firsts)] = -1
+        has_vector = np.append(start.sides[WORD].any(axis=1), False)
+        self.known = np.flatnonzero(has_vector[self._rows])
+        if not len(self.known):
             raise InputError("init has none of the corpus's words: do case and tokenizer match?")
 
     def place(self, parameters: Parameters, hold: float) -> None:
-        start, known, rows = self._start, self._known, self._rows[self._known]
+        start, known, rows = self._start, self.known, self._rows[self.known]
         for side in (WORD, CONTEXT):
             vectors, scalars = parameters.vectors[side][:, : start.dim], parameters.scalars[side]
             parameters.assign(vectors, known, start.sides[side], rows, start.scale)
@@ -66,8 +69,8 @@ class Anchors:
         """Take back the share `hold` of each known word's drift. This is the proximal step of
         Mittens' penalty on the squared distance, on each side by itself."""
         start = self._start
-        for at in steps(len(self._known), start.dim):
-            known = self._known[at]
+        for at in steps(len(self.known), start.dim):
+            known = self.known[at]
             slots, rows = parameters.geometry.slots[known], self._rows[known]
             for side in (WORD, CONTEXT):
                 vectors, home = parameters.vectors[side], start.scale * start.sides[side][rows]

@@ -1,23 +1,26 @@
 """The largest singular values and left vectors of a sparse matrix.
 
 Block Lanczos on A.T @ A: one pass over A serves sixteen vectors, where ARPACK makes two passes for
-each. The loop keeps to NumPy's BLAS: SciPy's is a second pool of threads, and the two would fight.
+each. Sums are cut at fixed places and shared among our own threads, so no bit depends on them.
 """
 
+import warnings
+
 import numpy as np
-import scipy.linalg
 import scipy.sparse
 
 from fastglove._native.sparse import BLOCK_WIDTH, multiply
 from fastglove._runtime.buffers import allocate
+from fastglove._runtime.errors import FastGloveWarning
 from fastglove._runtime.progress import Meter
-from fastglove._runtime.threads import Workers
+from fastglove._runtime.threads import Workers, spans
 from fastglove.models.transforms import row_batches
 from fastglove.vectors.space import Floats
 
 _DENSE_CELLS = 1 << 22
 _PARTS = 16  # fixed, so that the order of the sums does not follow the threads
 _CELLS_A_CALL = 1 << 22
+_ROWS_A_PRODUCT = 1 << 12
 _TOLERANCE = 3e-4  # of a residual, relative to its eigenvalue
 
 
@@ -45,11 +48,11 @@ def truncated_svd(
     """The first `dim` columns of U, and their singular values from the largest down."""
     rows, columns = matrix.shape
     if _is_small(rows, columns, dim):
-        left, values, _ = scipy.linalg.svd(matrix.toarray().astype(np.float64), full_matrices=False)
+        left, values, _ = np.linalg.svd(matrix.toarray().astype(np.float64), full_matrices=False)
         return left[:, :dim].astype(np.float32), values[:dim].astype(np.float32)
 
     operator = _Operator(matrix, workers)
-    right = _eigenvectors(operator, columns, dim, np.random.default_rng(seed), meter)
+    right = _eigenvectors(operator, columns, dim, np.random.default_rng(seed), workers, meter)
     right = np.pad(right, [(0, 0), (0, -dim % BLOCK_WIDTH)])
     blocks = np.hsplit(right, right.shape[1] // BLOCK_WIDTH)
     left = np.hstack([operator.apply(block, back=False) for block in blocks])[:, :dim]
@@ -91,7 +94,12 @@ class _Operator:
 
 
 def _eigenvectors(
-    operator: _Operator, size: int, dim: int, random: np.random.Generator, meter: Meter
+    operator: _Operator,
+    size: int,
+    dim: int,
+    random: np.random.Generator,
+    workers: Workers,
+    meter: Meter,
 ) -> Floats:
     most = basis_size(dim)
     basis = allocate((most, size), np.float32)  # a row for each vector
@@ -101,9 +109,10 @@ def _eigenvectors(
         known, newest = basis[:used], slice(used - BLOCK_WIDTH, used)
         known[newest] = block.T
         image = operator.apply(block, back=True)
-        projected[:used, newest] = overlaps = known @ image
-        block, remainder = _orthonormal(image - known.T @ overlaps)
-        block = _orthonormal(block - known.T @ (known @ block))[0]  # rounding needs a second pass
+        projected[:used, newest] = _project_out(known, image, workers)
+        block, remainder = _orthonormal(image)
+        _project_out(known, block, workers)  # rounding needs a second pass
+        block = _orthonormal(block)[0]
         meter.advance(1)
         if used == most or (used >= 2 * dim and used % (BLOCK_WIDTH * (1 + dim // 100)) == 0):
             values, vectors = np.linalg.eigh(projected[:used, :used], "U")
@@ -111,8 +120,22 @@ def _eigenvectors(
             residuals = np.linalg.norm(remainder @ vectors[newest], axis=0)
             if (residuals <= _TOLERANCE * values + 1e-9 * values[-1]).all():
                 break
+    else:
+        message = (
+            f"the SVD did not converge in {most // BLOCK_WIDTH} passes, so its last dimensions are "
+            "approximate: the singular values are nearly equal there; try another dim"
+        )
+        warnings.warn(message, FastGloveWarning, stacklevel=4)
     found: Floats = known.T @ vectors.astype(np.float32)
     return found
+
+
+def _project_out(known: Floats, block: Floats, workers: Workers) -> Floats:
+    """Take from `block` its parts along the rows of `known`, and return their sizes."""
+    parts = spans(len(block), _ROWS_A_PRODUCT)
+    overlaps: Floats = np.sum(list(workers.map(lambda at: known[:, at] @ block[at], parts)), axis=0)
+    workers.run(lambda at: np.subtract(block[at], known[:, at].T @ overlaps, out=block[at]), parts)
+    return overlaps
 
 
 def _orthonormal(block: Floats) -> tuple[Floats, Floats]:

@@ -16,7 +16,7 @@ from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.models.objectives import Survey, exact_objective
 from fastglove.models.parameters import CONTEXT, WORD, Floats, Parameters, steps
 from fastglove.models.sweeping import Sweeper
-from fastglove.settings import MODEL_PARTS, CountSettings, TrainSettings
+from fastglove.settings import MODEL_PARTS, CountSettings, TrainSettings, stored_counting
 from fastglove.text.vocabulary import Vocabulary
 from fastglove.vectors.vectors import Vectors
 
@@ -113,7 +113,7 @@ def load(path: StrPath) -> Model:
         **{name: folder.array(name) for name in _ARRAYS},
         history=details["history"],
         settings=TrainSettings(**details["training"]),
-        counting=details["counting"] and CountSettings(**details["counting"]),
+        counting=stored_counting(details["counting"]),
     )
     model.vectors = Vectors(vocabulary.words, folder.array("vectors"), vocabulary.text)
     return model

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastglove._native.sweeps import Noise, Sweep, Workspace
 from fastglove._runtime.buffers import Buffer
@@ -20,6 +21,7 @@ class Objective:
     alpha: float
     threshold: float = 0.0  # cells of a lower weight are visited less often; 0 visits all
     noise: Sequence[Noise] | None = None  # skip-gram's negatives, for each direction
+    scales: NDArray[np.float32] | None = None  # a count is multiplied by those of both its words
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class Sweeper:
             epoch=epoch,
             mirrored=mirrored,
             share=share,
+            scales=objective.scales,
         )
         order = sweep.stripe_order()
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise, product
 
+import numpy as np
 from zlib_ng.zlib_ng import crc32
 
 from fastglove._runtime.errors import DivergenceError, FastGloveError, InputError
@@ -12,7 +13,13 @@ from fastglove._runtime.threads import Workers
 from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.models.finetuning import Anchors, Start
 from fastglove.models.model import Model
-from fastglove.models.objectives import Survey, exact_objective, sampled_objective, with_defaults
+from fastglove.models.objectives import (
+    Survey,
+    exact_objective,
+    margins,
+    sampled_objective,
+    with_defaults,
+)
 from fastglove.models.origin import move_origin
 from fastglove.models.parameters import (
     BIAS,
@@ -30,7 +37,6 @@ STANFORD_CLIP = 100.0
 # words until it blows up, so the first epoch goes over the matrix in random quarters.
 _WARM_UP = (0, 0.25, 0.5, 0.75, 1)
 _STEP_BOUND = 1.8  # below 2, a step cannot make its own cell's error grow
-_BIAS_RATE = 2.0
 _USUAL_WEIGHT = 0.1  # about the mean weight of text's cells, to which the rates are tuned
 _MARGIN = 1.25  # over the starting loss, which is an estimate
 _CLIMB = 4  # times the best loss so far
@@ -47,12 +53,12 @@ class Training:
     ) -> None:
         if not counts.nnz:
             raise InputError("the counts have no nonzero cell to train on")
-        self.settings = settings = with_defaults(settings, counts.nnz)
         self.history: list[float] = []
         self._counts, self._workers, self._clip = counts, workers, clip
         self._is_stanford = settings.optimizer == "stanford"
         self._anchors = None if start is None else Anchors(start, counts.words)
         self._survey = Survey.of(counts.store, counts.nnz, settings, workers)
+        self.settings = with_defaults(settings, self._survey, len(counts.words))
         self._objective = sampled_objective(settings, self._survey, counts.store)
         self.parameters = Parameters(counts.store.geometry, settings.dim, self._is_stanford)
         seed = 0 if self._is_stanford else settings.seed  # see _state_checksum
@@ -79,6 +85,13 @@ class Training:
             lightness = min(1.0, max(1e-12, self._survey.mean_weight / _USUAL_WEIGHT))
             for scalars in parameters.scalars:
                 scalars[:, [BIAS_SQUARES, VECTOR_SQUARES]] = lightness**2
+            if settings.objective == "glove":  # so that dot products begin by learning PMI
+                for scalars, sums in zip(
+                    parameters.scalars, margins(self._counts.store, self._workers), strict=True
+                ):
+                    scalars[:, BIAS] = np.log(
+                        sums / math.sqrt(sums.sum()), np.zeros_like(sums), where=sums > 0
+                    )
         if self._anchors is not None:
             self._anchors.place(parameters, settings.hold)
         self.measure_start(self._anchors is not None)
@@ -87,6 +100,8 @@ class Training:
         """Note the loss that training must not end above."""
         survey, negatives = self._survey, self.settings.negatives
         blank = survey.blank_loss
+        biases = np.array([scalars[:, BIAS] for scalars in self.parameters.scalars])
+        blank += float((survey.masses * biases**2).sum()) / survey.cells * (not is_warm)
         if self.settings.objective == "skipgram":
             blank = survey.mean_weight * (1 + negatives) * math.log(2)
         self._start_loss = max(blank, survey.mean_weight / 2, self._exact_loss() if is_warm else 0)
@@ -117,7 +132,9 @@ class Training:
         assert rate is not None
         if self._is_stanford:
             return Rule("stanford", rate, 1.0, self._clip)
-        bias_rate = _BIAS_RATE if self.settings.objective == "glove" else 0.0
+        # In sparse rows, which cells are there says the most, and fast biases would absorb it.
+        bias_rate = min(1.0, max(0.1, self._survey.breadth / 1000))
+        bias_rate *= self.settings.objective == "glove"
         return Rule("fast", rate * (1 - elapsed), bias_rate * (1 - elapsed), _STEP_BOUND)
 
     def _exact_loss(self) -> float:
@@ -155,15 +172,15 @@ class Training:
         arrays = vectors[WORD], vectors[CONTEXT], biases[WORD], biases[CONTEXT]
         counts = self._counts
         model = Model(counts.vocabulary, *arrays, self.history[:], settings, counts.settings)
-        if self._anchors is not None:
-            return self._anchors.joined(model)
-        if not self._is_stanford:
-            masses = self._survey.masses[:, parameters.geometry.slots]
-            if settings.objective == "glove":
-                move_origin(model, masses, workers)
-            for side in (WORD, CONTEXT):  # a word without cells is like no other word
-                vectors[side][masses[side] == 0] = 0
-        return model
+        masses = self._survey.masses[:, parameters.geometry.slots]
+        if self._anchors is None and not self._is_stanford and settings.objective == "glove":
+            move_origin(model, masses, workers)
+        for side in (WORD, CONTEXT):  # a word without cells is like no other word
+            is_blank = masses[side] == 0
+            if self._anchors is not None:
+                is_blank[self._anchors.known] = False
+            vectors[side][is_blank] = 0
+        return model if self._anchors is None else self._anchors.joined(model)
 
 
 class Epoch:

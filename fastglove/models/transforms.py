@@ -16,6 +16,7 @@ from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.counts.matrices import to_csr
 from fastglove.counts.store import tile_ranges
 from fastglove.settings import SHIFT, SMOOTHING, TRANSFORMS
+from fastglove.text.stop_words import check_stop_words
 
 # COALS is Rohde, Gonnerman and Plaut's; "count" and "log" are the GloVe paper's SVD and SVD-L.
 _COLUMNS = {"coals": 14_000, "count": 10_000, "log": 10_000}
@@ -68,8 +69,7 @@ def reweigh(
     shift: float = SHIFT,
 ) -> Transformed:
     check_options(name, cap, drop_top, columns, smoothing, shift)
-    if isinstance(stop_words, str):
-        raise SettingError(f"stop_words must be a list of words, not {stop_words!r}")
+    stop_words = check_stop_words(stop_words)
     matrix = to_csr(counts.store, counts.nnz, resources)
     with Workers(resources.threads) as workers:
         frequencies = counts.vocabulary.counts

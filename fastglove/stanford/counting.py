@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from fastglove._runtime.machine import Resources
-from fastglove._runtime.reading import decode, read_stored_bytes
+from fastglove._runtime.reading import read_stored_bytes
 from fastglove.counting import count_here
 from fastglove.counts.stanford_files import format_vocabulary, read_vocabulary, write_records
 from fastglove.settings import CountSettings
@@ -35,7 +35,7 @@ class _StandardInput(Corpus):
         return Tokenizer(classes, _spelling, b"\r\0", longest=0xFFFF, longest_as_is=_KEPT_BYTES)
 
     def _text(self, size: int) -> Iterator[bytes]:
-        return decode(read_stored_bytes("-", size), str(self), BYTES, translate_newlines=False)
+        return (block.decode(BYTES).encode() for block in read_stored_bytes("-", size))
 
 
 def vocab_count(out: BinaryIO, min_count: int, max_vocab: int, resources: Resources) -> str:

@@ -56,7 +56,7 @@ class Glove:
             _check_state_size(path, words, dim)
         size = 2 * Parameters.size(words, dim, per_coordinate=True)
         resources.require(size, f"training {words:,} words in {dim} dimensions")
-        records = RecordFile(self.input_file)
+        records = RecordFile(self.input_file, resources)
         if not len(records):
             raise InputError(f"{self.input_file} holds no records")
         log(f"Read {len(records)} lines.\nvector size: {dim}\nvocab size: {words}")

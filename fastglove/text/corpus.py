@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -22,8 +24,9 @@ from fastglove._runtime.reading import (
 )
 from fastglove._runtime.stored import MANIFEST
 from fastglove._runtime.threads import spans
-from fastglove._runtime.words import normalize
-from fastglove.settings import TOKENIZERS, TextSettings
+from fastglove._runtime.words import as_items, normalize
+from fastglove.settings import TOKENIZERS, TextSettings, differences
+from fastglove.text.stop_words import check_stop_words
 from fastglove.text.tokenizers import Split, Tokenizer, make_tokenizer, pack
 
 
@@ -38,31 +41,49 @@ class Corpus:
         self,
         paths: StrPath | Iterable[StrPath],
         *,
-        tokenizer: str | Split = "whitespace",
-        lowercase: bool = False,
+        tokenizer: str | Split | None = None,
+        lowercase: bool | None = None,
         encoding: str = "utf-8",
-        stop_words: Iterable[str] = (),
+        stop_words: Iterable[str] | None = None,
     ) -> None:
-        if isinstance(stop_words, str | bytes | os.PathLike):
-            raise SettingError(f"stop_words must be a list of words, not {stop_words!r}")
-        self.paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        several = [paths] if isinstance(paths, str | os.PathLike) else paths
+        self.paths: list[StrPath] = list(as_items(several, "paths"))
         if not all(isinstance(path, str | os.PathLike) for path in self.paths):
             raise InputError("Corpus takes paths; for lists of tokens, use Corpus.from_tokens")
         self.encoding = check_encoding(encoding)
         self.settings = TextSettings(
-            _tokenizer_name(tokenizer),
-            lowercase,
-            tuple(normalize(word, lowercase) for word in stop_words or ()),
+            _tokenizer_name("whitespace" if tokenizer is None else tokenizer),
+            False if lowercase is None else lowercase,
+            tuple(normalize(word, bool(lowercase)) for word in check_stop_words(stop_words)),
         )
         self._split = tokenizer
+        is_set = {"tokenizer": tokenizer, "lowercase": lowercase, "stop_words": stop_words}
+        self._left_open = [name for name, value in is_set.items() if value is None]
+
+    def inheriting(self, text: TextSettings | None) -> "Corpus":
+        """This corpus, read as `text` says. A setting of its own that differs is an error."""
+        if text is None:
+            return self
+        taken = {name: getattr(text, name) for name in self._left_open}
+        if text.tokenizer not in TOKENIZERS or self.settings.tokenizer == "none":
+            taken["tokenizer"] = self.settings.tokenizer  # users' own tokens cannot be compared
+            text = replace(text, tokenizer=self.settings.tokenizer)
+        heir = copy(self)
+        stop_words = taken.pop("stop_words", self.settings.stop_words)
+        folded = tuple(normalize(word, text.lowercase) for word in stop_words)
+        heir.settings = replace(self.settings, stop_words=folded, **taken)
+        heir._split = self._split or heir.settings.tokenizer
+        if found := differences(asdict(text), asdict(heir.settings)):
+            raise SettingError(f"init was made with {'; '.join(found)}: drop that setting")
+        return heir
 
     @staticmethod
     def from_texts(
         strings: Iterable[str],
         *,
-        tokenizer: str | Split = "whitespace",
-        lowercase: bool = False,
-        stop_words: Iterable[str] = (),
+        tokenizer: str | Split | None = None,
+        lowercase: bool | None = None,
+        stop_words: Iterable[str] | None = None,
     ) -> "Corpus":
         """Strings in memory, each read as if it were a file."""
         items = [strings] if isinstance(strings, str) else strings
@@ -72,18 +93,18 @@ class Corpus:
     def from_tokens(
         documents: Iterable[Iterable[str]],
         *,
-        lowercase: bool = False,
-        stop_words: Iterable[str] = (),
+        lowercase: bool | None = None,
+        stop_words: Iterable[str] | None = None,
     ) -> "Corpus":
         """A list of tokens for each document. A token may hold spaces."""
         return _Tokens(documents, lowercase=lowercase, stop_words=stop_words)
 
-    def files(self) -> list[StrPath]:
+    def files(self) -> Iterator[StrPath]:
         """Every file to read, with folders searched in name order and hidden entries left out."""
-        return [file for path in self.paths for file in _files_at(path)]
+        return (file for path in self.paths for file in _files_at(path))
 
     def tokenizer(self) -> Tokenizer:
-        return make_tokenizer(self._split, self.settings.lowercase)
+        return make_tokenizer(self._split or "whitespace", self.settings.lowercase)
 
     def blocks(self, tokenizer: Tokenizer, size: int) -> Iterator[bytes]:
         """The text in blocks of about `size` bytes that end between tokens."""
@@ -96,17 +117,15 @@ class Corpus:
 
     def size(self) -> int | None:
         """The bytes of text to come, if that is known beforehand."""
-        files = self.files()
-        if files and all(is_regular_file(file) and not is_compressed(file) for file in files):
-            return sum(os.path.getsize(file) + 1 for file in files)
+        if self.paths and all(is_regular_file(f) and not is_compressed(f) for f in self.files()):
+            return sum(os.path.getsize(file) + 1 for file in self.files())
         return None
 
-    def fingerprint(self) -> list[list[Any]] | None:
+    def fingerprint(self) -> Iterable[list[Any]] | None:
         """A name and a checksum for each part; None for a source that can be read only once."""
-        files = self.files()
-        if not all(map(is_regular_file, files)):
+        if not all(map(is_regular_file, self.files())):
             return None
-        return [[os.fspath(file), _checksum(read_stored_bytes(file))] for file in files]
+        return ([os.fspath(file), _checksum(read_stored_bytes(file))] for file in self.files())
 
     def __str__(self) -> str:
         names = ", ".join(display_name(path) for path in self.paths[:3])
@@ -120,9 +139,9 @@ class _InMemory(Corpus):
             raise InputError(
                 f"a corpus is a path, an iterable of token lists or a Corpus, not {items!r:.40}"
             )
-        self.items = items
+        self.items = as_items(items, "a list of documents")
 
-    def fingerprint(self) -> list[list[Any]] | None:
+    def fingerprint(self) -> Iterable[list[Any]] | None:
         items = self.items
         if not isinstance(items, Collection) or any(isinstance(i, Iterator) for i in items):
             return None
@@ -183,10 +202,12 @@ def _files_at(path: StrPath, above: tuple[Path, ...] = ()) -> Iterator[StrPath]:
     if os.fspath(path) == "-":
         yield path
     elif not os.path.exists(path):
-        raise InputError(f"cannot read {path}: No such file or directory")
+        is_text = len(os.fspath(path).split(maxsplit=4)) > 4 or display_name(path) != str(path)
+        hint = "; for text in memory, use Corpus.from_texts" if is_text else ""
+        raise InputError(f"cannot read {display_name(path)}: No such file or directory{hint}")
     elif not os.path.isdir(path):
         yield path
-    elif Path(path, MANIFEST).exists():
+    elif os.path.exists(os.path.join(path, MANIFEST)):
         if not above:  # inside a corpus folder, our own outputs are passed over
             raise InputError(f"{path} was saved by fastglove, and is not text")
     elif (folder := Path(path).resolve()) not in above:  # links can make a loop
@@ -195,7 +216,7 @@ def _files_at(path: StrPath, above: tuple[Path, ...] = ()) -> Iterator[StrPath]:
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
         for name in names:
-            yield from _files_at(Path(path, name), (*above, folder))
+            yield from _files_at(os.path.join(path, name), (*above, folder))
 
 
 def is_regular_file(path: StrPath) -> bool:

@@ -34,6 +34,7 @@ _LATER_BYTES_A_TOKEN = 22  # each distinct token's count, spelling and word id
 _UNSEGMENTED = (
     r"[\u3001-\u30ff\u3400-\u9fff\uff00-\uffef]{6,}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{20,}"
 )
+_KATAKANA = r"[\u30a0-\u30ff\uff66-\uff9f]"  # loan words in it are often longer
 _JUDGE_AFTER_BYTES = 16 << 20
 
 
@@ -156,6 +157,7 @@ def _unsegmented_bytes(block: bytes) -> float:
     if sample.isascii():
         return 0
     runs = re.findall(_UNSEGMENTED, sample.decode(errors="ignore"))
+    runs = [run for run in runs if len(re.sub(_KATAKANA, "", run)) >= 6]
     return len(block) * len("".join(runs).encode()) / len(sample)
 
 

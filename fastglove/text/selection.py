@@ -47,7 +47,12 @@ def select_frequent(
 
 def select_given(text: ScannedText, settings: TextSettings, words: list[str]) -> Selection:
     """Exactly `words`, in their order, whether the text has them or not."""
-    spellings = [text.tokenizer.spelling(word) for word in words]
+    spellings = [text.tokenizer.spelling(word) or word for word in words]
+    if len(set(spellings)) < len(words):  # twins of one spelling: the first stands for them all
+        seen: dict[str, int] = {}
+        spellings = [s if seen.setdefault(s, n) == n else words[n] for n, s in enumerate(spellings)]
+        spellings = list(dict.fromkeys(spellings))
+        words = spellings
     for word, spelling in zip(words, spellings, strict=True):
         if not 0 < len(spelling.encode(errors="replace")) <= 0xFFFF:
             raise InputError(f"the vocabulary holds {word!r:.40}, which cannot be a word")

@@ -1,9 +1,8 @@
 """The ways to split text into tokens. Each ends in the same native scanner."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -14,8 +13,16 @@ from fastglove._native.dispatch import LINE_END_ID
 from fastglove._native.tokens import CharClass, TokenPacker, TokenTable, last_boundary
 from fastglove._runtime.checks import one_of
 from fastglove._runtime.errors import InputError, import_extra
-from fastglove._runtime.words import BYTE_ORDER_MARK, normalize
+from fastglove._runtime.words import (
+    BYTE_ORDER_MARK,
+    INVISIBLE,
+    as_items,
+    as_word,
+    describe,
+    normalize,
+)
 from fastglove.settings import MAX_TOKEN_BYTES, TOKENIZERS
+from fastglove.text import unicode_ranges
 
 Split = Callable[[str], Iterable[str]]
 
@@ -87,51 +94,66 @@ def make_tokenizer(choice: "str | Split | None", lowercase: bool) -> Tokenizer:
     )
 
 
+@cache
 def _prose_classes(spaces: str) -> NDArray[np.uint8]:
-    categories = np.array(list(map(unicodedata.category, map(chr, range(_LAST_SYMBOL + 1)))), "U1")
-    special = char_classes(
-        len(categories),
-        MARK="\u200c\u200d\u00ad\u2060" + "".join(map(chr, range(0x1F3FB, 0x1F400))),
-        SPACE=spaces + BYTE_ORDER_MARK + "\u200b\u200e\u200f\x7f" + "".join(map(chr, range(32))),
+    classes = char_classes(
+        _LAST_SYMBOL + 1,
+        SYMBOL=_characters(unicode_ranges.SYMBOLS),
+        DIGIT=_characters(unicode_ranges.DIGITS),
+        # Then joiners, Hebrew's geresh, Armenian's marks within words, and emoji skin tones.
+        MARK=_characters(unicode_ranges.MARKS + "200C-200D 5F3 55A-55C 55E-55F 1F3FB-1F3FF")
+        + INVISIBLE,
+        SPACE=spaces + BYTE_ORDER_MARK + _characters("0-1F 7F 200B"),
         NEWLINE="\n",
-        JOINER="'’-‐‑_·",
-        DIGIT_JOINER=".,:",
+        FLAG_HALF=_characters("1F1E6-1F1FF"),
+        JOINER="'’-‐‑_·" + _characters("58A 5BE 5F4"),
+        DIGIT_JOINER=".,:" + _characters("66B-66C"),
+        HEBREW_JOINER='"',
     )
-    return np.select(
-        [special != 0, categories == "M", np.isin(categories, ["P", "S"])],
-        [special, np.uint8(CharClass.MARK), np.uint8(CharClass.SYMBOL)],
-    ).astype(np.uint8)
+    classes.flags.writeable = False
+    return classes
+
+
+def _characters(ranges: str) -> str:
+    """From code points and ranges of them in hexadecimal, such as "41-5A 5F"."""
+    bounds = ([int(code, 16) for code in part.split("-")] for part in ranges.split())
+    return "".join(chr(code) for ends in bounds for code in range(ends[0], ends[-1] + 1))
 
 
 def _cut_between_tokens(
     text: Iterable[bytes], classes: NDArray[np.uint8], longest: int | None = None
 ) -> Iterator[bytes]:
-    carried = bytearray()
+    carried: list[bytes] = []
     for piece in text:
-        if cut := last_boundary(piece, classes):
-            yield b"".join([carried, memoryview(piece)[:cut]])
-            carried.clear()
-        carried += memoryview(piece)[cut:]
-        if longest is not None and len(carried) > 64 * longest:
-            # It will be dropped as too long, so only that fact needs to be carried.
-            carried[:] = b"x" * (longest + 1)
-    if carried:
-        yield bytes(carried)
+        if longest is None and not last_boundary(piece, classes):  # a line of any length
+            carried.append(piece)
+            continue
+        block = b"".join([*carried, piece])
+        cut = last_boundary(block, classes)
+        if cut:
+            yield block[:cut]
+        rest = block[cut:]
+        if longest is not None and len(rest) > 64 * longest:
+            # One token that will be dropped as too long: its end is enough to show that.
+            rest = b"0" + rest[-2 * longest :].decode(errors="ignore").encode()
+        carried = [rest]
+    if block := b"".join(carried):
+        yield block
 
 
 def pack(lines: Iterable[tuple[Any, bool]], size: int) -> Iterator[bytes]:
     """Ready-made tokens, and whether a line ends after them, as blocks of about `size` bytes."""
-    packer = TokenPacker()
+    packer = TokenPacker(as_word)
     for tokens, ends_line in lines:
-        if isinstance(tokens, str | bytes) or not hasattr(tokens, "__iter__"):
+        if isinstance(tokens, str):
             raise InputError(
-                f"expected a list of tokens, not the {type(tokens).__name__} {tokens!r:.40}; "
+                f"expected a list of tokens, not the {describe(tokens)}; "
                 "use Corpus(paths) for files, or Corpus.from_texts(strings) for documents"
             )
         if isinstance(tokens, list) and len(tokens) <= _TOKENS_AT_ONCE:
             _add(packer, tokens, ends_line)
         else:
-            rest = iter(tokens)
+            rest = iter(as_items(tokens, "a list of tokens"))
             while batch := list(islice(rest, _TOKENS_AT_ONCE)):
                 _add(packer, batch, False)
                 if packer.size >= size:
@@ -145,7 +167,7 @@ def pack(lines: Iterable[tuple[Any, bool]], size: int) -> Iterator[bytes]:
 def _add(packer: TokenPacker, tokens: list[str], ends_line: bool) -> None:
     try:
         packer.add(tokens, ends_line)
-    except (TypeError, UnicodeEncodeError) as error:
+    except UnicodeEncodeError as error:
         raise InputError(f"cannot count a token: {error}") from error
 
 

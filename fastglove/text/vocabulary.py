@@ -14,9 +14,9 @@ from zlib_ng.zlib_ng import crc32
 
 from fastglove._runtime.errors import InputError, SettingError, UnknownWordError
 from fastglove._runtime.machine import StrPath
-from fastglove._runtime.reading import read_lines
+from fastglove._runtime.reading import display_name, read_lines
 from fastglove._runtime.stored import FolderWriter, StoredFolder, write_folder
-from fastglove._runtime.words import normalize
+from fastglove._runtime.words import as_items, as_word, normalize
 from fastglove.settings import TextSettings, differences
 
 
@@ -34,22 +34,36 @@ class WordIndex:
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self.find(word) is not None
+        try:
+            return self.find(word) is not None
+        except InputError:
+            return False
 
-    def find(self, word: str) -> int | None:
+    def find(self, word: object) -> int | None:
         """The id of `word`, or None."""
-        if (found := self._ids.get(word)) is None and isinstance(word, str):
-            return self._ids.get(normalize(word, bool(self.text and self.text.lowercase)))
+        word = as_word(word)
+        if (found := self._ids.get(word)) is None:
+            found = self._ids.get(spelling := self._spelling(word))
+            return self._ids_by_spelling.get(spelling) if found is None else found
         return found
 
-    def index(self, word: str) -> int:
+    def index(self, word: object) -> int:
         if (found := self.find(word)) is None:
-            raise UnknownWordError(word)
+            raise UnknownWordError(as_word(word))
         return found
+
+    def _spelling(self, word: str) -> str:
+        return normalize(word, bool(self.text and self.text.lowercase))
 
     @cached_property
     def _ids(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self)), strict=True))
+
+    @cached_property
+    def _ids_by_spelling(self) -> dict[str, int]:
+        """For words from elsewhere, which may be decomposed or hold invisible marks."""
+        odd = (word for word in reversed(self.words) if not word.isascii())
+        return {new: self._ids[word] for word in odd if (new := self._spelling(word)) != word}
 
 
 class Vocabulary(WordIndex):
@@ -70,10 +84,12 @@ class Vocabulary(WordIndex):
         return f"<Vocabulary of {len(self):,} words>"
 
     def cut(self, min_count: int = 1, max_vocab: int | None = None) -> "Vocabulary":
-        """The first `max_vocab` of the words that reach `min_count`."""
+        """The `max_vocab` most frequent words that reach `min_count`; without counts, the first."""
         if self.counts is None:
             return Vocabulary(self.words[:max_vocab], None, self.text)
-        kept = np.flatnonzero(self.counts >= min_count)[:max_vocab]
+        kept = np.flatnonzero(self.counts >= min_count)
+        if max_vocab is not None and max_vocab < len(kept):
+            kept = kept[np.argsort(-self.counts[kept], kind="stable")[:max_vocab]]
         return Vocabulary([self.words[i] for i in kept.tolist()], self.counts[kept], self.text)
 
     @classmethod
@@ -106,11 +122,12 @@ class Vocabulary(WordIndex):
     @classmethod
     def load(cls, path: StrPath, encoding: str = "utf-8") -> "Vocabulary":
         """The words of any saved folder, or of a file of "word" or "word count" lines."""
+        name = display_name(path)
         if os.path.isdir(path):
             return cls.read(StoredFolder(path, "vocabulary", "counts", "model", "vectors"))
         numbered = enumerate(read_lines(path, encoding), 1)
         rows = {number: fields for number, line in numbered if (fields := line.split())}
-        return cls.from_rows(rows, os.fspath(path))
+        return cls.from_rows(rows, name)
 
     @classmethod
     def from_rows(cls, rows: dict[int, list[str]], name: str) -> "Vocabulary":
@@ -144,12 +161,10 @@ class Vocabulary(WordIndex):
 
 def _check_words(words: Iterable[str]) -> list[str]:
     """`words` as a list, provided that they are distinct strings."""
-    if isinstance(words, str):
-        raise InputError(f"expected a list of words, not the str {words!r:.40}")
+    words = as_items(words, "a list of words")
     listed: list[str] = words.tolist() if isinstance(words, np.ndarray) else list(words)
     if not all(issubclass(kind, str) for kind in set(map(type, listed))):
-        odd = next(word for word in listed if not isinstance(word, str))
-        raise InputError(f"a word must be a str, not {odd!r:.40}")
+        listed = list(map(as_word, listed))
     if len(set(listed)) != len(listed):
         raise InputError(f"the word {Counter(listed).most_common(1)[0][0]!r} is listed twice")
     return listed

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 from fastglove._runtime.checks import whole_number
+from fastglove._runtime.errors import InputError
 from fastglove._runtime.machine import StrPath
 from fastglove._runtime.reading import display_name
-from fastglove._runtime.words import normalize
+from fastglove._runtime.words import describe, normalize
 from fastglove.settings import ANALOGY_CANDIDATES
 from fastglove.vectors.evaluation_files import Pair, Question, read_evaluation_file
 from fastglove.vectors.space import WordSpace
@@ -29,7 +31,7 @@ class Evaluation:
 
 
 def evaluate(
-    vectors: WordSpace,
+    vectors: Any,
     path: StrPath,
     *,
     restrict: int | None = ANALOGY_CANDIDATES,
@@ -41,6 +43,9 @@ def evaluate(
     Analogies are asked and answered among the first `restrict` words. A word that is missing as
     written is looked for in any letter case.
     """
+    vectors = getattr(vectors, "vectors", vectors)  # a model stands for its vectors
+    if not isinstance(vectors, WordSpace):
+        raise InputError(f"evaluate takes vectors or a model, not the {describe(vectors)}")
     questions, pairs = read_evaluation_file(path, encoding)
     if pairs:
         return _score_pairs(vectors, pairs, display_name(path))
@@ -50,10 +55,13 @@ def evaluate(
 
 def _spellings(vectors: WordSpace, words: set[str], restrict: int) -> dict[str, str]:
     """Those of `words` that are among the first `restrict`, as the vectors spell them."""
-    rows = {word: vectors.find(word) for word in words}
-    found = {w: vectors.words[row] for w, row in rows.items() if row is not None and row < restrict}
+    usable = [row for row in range(min(restrict, len(vectors))) if vectors.has_direction(row)]
+    rows, is_usable = {word: vectors.find(word) for word in words}, set(usable)
+    found = {
+        w: vectors.words[row] for w, row in rows.items() if row in is_usable and row is not None
+    }
     if missing := {word: normalize(word, True) for word in words - found.keys()}:
-        folded = {word.lower(): word for word in reversed(vectors.words[:restrict])}
+        folded = {normalize(vectors.words[row], True): vectors.words[row] for row in usable[::-1]}
         found |= {word: folded[key] for word, key in missing.items() if key in folded}
     return found
 
@@ -76,9 +84,7 @@ def _score_analogies(
     spelled = _spellings(vectors, {word for q in questions for word in q.words}, restrict)
     known = [question for question in questions if all(w in spelled for w in question.words)]
     asked = [[spelled[word] for word in question.words] for question in known]
-    answers = vectors.most_similar_batch(
-        [q[1:3] for q in asked], [q[:1] for q in asked], 1, method=method, restrict=restrict
-    )
+    answers = vectors.answer_analogies(asked, 1, method, restrict)
     is_right = {
         question: bool(answer) and answer[0][0].lower() == words[3].lower()
         for question, words, answer in zip(known, asked, answers, strict=True)

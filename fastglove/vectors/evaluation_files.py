@@ -11,6 +11,8 @@ from fastglove._runtime.reading import display_name, read_lines
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _NO_NUMBER = re.compile(r"nan|n/?a|null|-?inf(inity)?|\W*\d.*|#.*", re.IGNORECASE)
+_HEADING = re.compile(r"[a-d]|[a-z_ ]*\d|word\W?\w+|[ab][*']|target|expected|answer", re.IGNORECASE)
+_SECTION = re.compile("section|category|type|relation", re.IGNORECASE)
 
 
 class Question(NamedTuple):
@@ -33,6 +35,8 @@ def read_evaluation_file(path: StrPath, encoding: str) -> tuple[list[Question], 
     columns = Counter(filter(None, map(_pair_columns, rows.values())))
     if columns and 3 * columns.total() >= sum(len(row) > 2 for row in rows.values()):
         return [], _pairs(lines, rows, columns.most_common(1)[0][0], name)
+    if questions := _tabled_questions(lines, rows, name):
+        return questions, []
     if rows and 2 * sum(len(row) == 4 for row in rows.values()) >= len(rows):
         return _questions(lines, rows, name), []
     raise InputError(
@@ -95,6 +99,41 @@ def _pairs(
         elif rating and len(row) == len(next(reversed(rows.values()))):
             headings = row
     return pairs
+
+
+def _tabled_questions(
+    lines: dict[int, str], rows: dict[int, list[str]], name: str
+) -> list[Question]:
+    """Analogies under a row of headings, perhaps with a column of indexes and one of sections."""
+    if len(rows) < 2 or len(rows) < len(lines):
+        return []
+    (first, headings), *body = rows.items()
+    has_index = all(row[0].isdigit() for _, row in body)
+    width = len(headings) - has_index
+    is_heading = sum(bool(_HEADING.fullmatch(field)) for field in headings) >= 4
+    if (
+        not (width == 5 or (width == 4 and (has_index or is_heading)))
+        or headings == lines[first].split()
+    ):
+        return []
+    if not is_heading and (headings[0].isdigit() if has_index else _has_section_of(headings, body)):
+        body.insert(0, (first, headings))
+    for number, row in body:
+        if len(row) != len(headings):
+            raise InputError(f"{name}, line {number}: expected {len(headings)} fields")
+    columns = list(zip(*(row[has_index:] for _, row in body), strict=True))
+    sections = ("",) * len(body)
+    if width == 5:  # the section stands first or last, and changes the least
+        is_last = bool(_SECTION.fullmatch(headings[-1])) or len(set(columns[-1])) < len(
+            set(columns[0])
+        )
+        sections = columns.pop(-1 if is_last else 0)
+    return list(map(Question, sections, zip(*columns, strict=True)))
+
+
+def _has_section_of(row: list[str], body: list[tuple[int, list[str]]]) -> bool:
+    following = body[0][1]
+    return row[0] == following[0] or row[-1] == following[-1]
 
 
 def _questions(lines: dict[int, str], rows: dict[int, list[str]], name: str) -> list[Question]:

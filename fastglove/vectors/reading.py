@@ -3,8 +3,9 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -14,7 +15,14 @@ from fastglove._native.numbers import parse_rows
 from fastglove._runtime.buffers import allocate
 from fastglove._runtime.errors import FastGloveWarning, InputError
 from fastglove._runtime.machine import StrPath, resolve_threads
-from fastglove._runtime.reading import check_encoding, decode, display_name, read_bytes
+from fastglove._runtime.reading import (
+    check_encoding,
+    decode,
+    display_name,
+    is_binary,
+    read_bytes,
+    wrong_encoding,
+)
 from fastglove._runtime.threads import Workers
 from fastglove.vectors.space import Floats
 
@@ -22,6 +30,8 @@ _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,9})[ \t]*(?:\r?\n|\Z)")
 _NUMBER = re.compile(rb"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _SPARE_NUMBER = re.compile(r"[ \t][-+]?\d*\.\d+(e[-+]?\d+)?$", re.IGNORECASE)
 _LARGEST = float(np.finfo(np.float32).max)
+_MOST_DIMENSIONS = 1 << 20
+_CUT_FROM = 40  # bytes; no tool cuts a shorter word
 _LINES_TO_JUDGE = 50
 _LONGEST_LINE = 1 << 26
 
@@ -35,12 +45,15 @@ def read_vectors(path: StrPath, format: str | None, limit: int | None, encoding:
     with closing(read_bytes(path)) as source, Workers(resolve_threads(None)) as workers:
         first = next(source, b"")
         blocks = chain([first], source)
-        if first.startswith(b"\x93NUMPY"):
-            raise InputError(f"{name} is a NumPy array, which holds no words: use np.load")
         if format == "word2vec-binary" or (format is None and _looks_binary(first)):
-            batches = _read_binary(blocks, name, encoding)
+            decoder = _WordDecoder(name, encoding)
+            batches = _read_binary(blocks, name, decoder)
+        elif is_binary(first) and encoding == "utf-8":
+            next(decode(blocks, name, encoding))  # which knows some by name
+            raise InputError(f"{name} is a binary file, and not in word2vec's format")
         else:
-            batches = _read_text(_whole_lines(blocks, name, encoding), name, format, limit, workers)
+            decoder, lines = _WordDecoder(name, "utf-8"), _whole_lines(blocks, name, encoding)
+            batches = _read_text(lines, name, format, limit, workers, decoder)
         for batch_words, matrix in batches:
             words += batch_words
             parts.append(matrix)
@@ -48,7 +61,40 @@ def read_vectors(path: StrPath, format: str | None, limit: int | None, encoding:
                 break
     if not words:
         raise InputError(f"{name} holds no vectors")
+    decoder.finish()
     return _without_repeats(words[:limit], _stacked(parts, len(words))[:limit], name)
+
+
+class _WordDecoder:
+    """word2vec's C tool cuts long words at a byte, perhaps inside a character."""
+
+    def __init__(self, name: str, encoding: str) -> None:
+        self._name, self._encoding = name, encoding
+        self._cut: list[tuple[str, str]] = []  # each such word, and where it stands
+        self._is_surely_utf8 = False
+
+    def decode(self, labels: list[bytes], place: Callable[[int], str]) -> list[str]:
+        words = []
+        for n, label in enumerate(labels):
+            try:
+                words.append(label.decode(self._encoding))
+                self._is_surely_utf8 = self._is_surely_utf8 or not label.isascii()
+            except UnicodeDecodeError as error:
+                if error.reason != "unexpected end of data":
+                    raise wrong_encoding(place(n), self._encoding) from error
+                words.append(label.decode(self._encoding, "replace"))
+                self._cut.append((words[-1], place(n)))
+                self._is_surely_utf8 |= len(label) >= _CUT_FROM or not words[-1][:-1].isascii()
+        return words
+
+    def finish(self) -> None:
+        if not self._cut:
+            return
+        word, place = self._cut[0]
+        if not self._is_surely_utf8:  # a Latin-1 "café" looks just the same
+            raise wrong_encoding(place, self._encoding)
+        message = f"{self._name}: {len(self._cut):,} word(s) end inside a character, as {word!r}"
+        warnings.warn(message, FastGloveWarning, stacklevel=4)
 
 
 def _looks_binary(start: bytes) -> bool:
@@ -68,7 +114,9 @@ def _trailing_numbers(line: bytes) -> int:
 
 def _whole_lines(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[bytes]:
     carried = b""
-    for block in decode(blocks, name, encoding):
+    for block in decode(
+        blocks, name, encoding, "surrogateescape" if encoding == "utf-8" else "strict"
+    ):
         lines, newline, carried = (carried + block).rpartition(b"\n")
         if newline:
             yield lines + newline
@@ -86,13 +134,22 @@ class _Parsed(NamedTuple):
 
 
 def _read_text(
-    blocks: Iterator[bytes], name: str, format: str | None, limit: int | None, workers: Workers
+    blocks: Iterator[bytes],
+    name: str,
+    format: str | None,
+    limit: int | None,
+    workers: Workers,
+    decoder: _WordDecoder,
 ) -> Iterator[Batch]:
     start = b"".join(block for _, block in zip(range(2), blocks, strict=False))
-    header = _text_header(start, name, format)
+    heading = start.partition(b"\n")[0]
+    heading = heading if _is_heading(heading) else b""
+    header = None if heading else _text_header(start, name, format)
     promised, line = (int(header[1]), header[0].count(b"\n") + 1) if header else (0, 1)
     start = start[header.end() :] if header else start
-    dim = int(header[2]) if header else _usual_width(start, name)
+    if heading:
+        start, line = start.partition(b"\n")[2], 2
+    dim = _header_sizes(header, name)[1] if header else _usual_width(start, name)
 
     def parse(text: bytes) -> _Parsed:
         most = min(text.count(b"\n"), len(text) // (2 * dim)) + 1
@@ -103,16 +160,44 @@ def _read_text(
     total = 0
     for text, matrix, spans, lines, faulty in workers.map(parse, chain([start], blocks)):
         spans = spans[: None if limit is None else limit - total]
-        words = [text[first:last].decode() for first, last, _ in spans]
-        for word, (*_, number) in zip(words, spans, strict=True):
-            if (" " in word or "\t" in word) and _SPARE_NUMBER.search(word):
-                raise InputError(f"{name}, line {line + number}: more than {dim} numbers")
+        numbers = [line + number for *_, number in spans]
+        labels = [text[first:last] for first, last, _ in spans]
+        words = decoder.decode(labels, partial(_line_of, name, numbers))
+        if heading.endswith(b'"'):  # R quotes the words as it does the headings
+            words = [word[1:-1].replace('\\"', '"') if word[0] == '"' else word for word in words]
+        for word, (_, last, _), number in zip(words, spans, numbers, strict=True):
+            is_set_off = text[last] == ord("\t") and "\t" not in word
+            if (" " in word or "\t" in word) and _SPARE_NUMBER.search(word) and not is_set_off:
+                raise InputError(f"{name}, line {number}: more than {dim} numbers")
         yield words, matrix[: len(words)]
         if faulty:
             raise InputError(f"{name}, line {line + lines}: {_fault(text, lines, dim)}")
         line, total = line + lines, total + len(words)
     if total < promised:
         raise InputError(f"{name} is cut: it has {total:,} of its header's {promised:,} vectors")
+
+
+def _line_of(name: str, numbers: list[int], row: int) -> str:
+    return f"{name}, line {numbers[row]}"
+
+
+def _is_heading(line: bytes) -> bool:
+    """Numbered columns, as R and pandas write them: "V1 V2 V3", "word d0 d1" or " 0 1 2"."""
+    fields = line.replace(b'"', b"").split()
+    fields = fields[1:] if fields and not fields[0][-1:].isdigit() else fields
+    first = re.fullmatch(rb"([A-Za-z_]*)([01])", fields[0]) if fields else None
+    if not first or not (first[1] or line.startswith((b" ", b"\t", b'"'))):
+        return False
+    return fields == [first[1] + b"%d" % (int(first[2]) + n) for n in range(len(fields))]
+
+
+def _header_sizes(header: re.Match[bytes] | None, name: str) -> tuple[int, int]:
+    if not header or not 0 < int(header[2]) <= _MOST_DIMENSIONS:
+        raise InputError(
+            f"{name}, line 1: expected the number of words, and of dimensions up to "
+            f"{_MOST_DIMENSIONS:,}"
+        )
+    return int(header[1]), int(header[2])
 
 
 def _text_header(start: bytes, name: str, format: str | None) -> re.Match[bytes] | None:
@@ -127,8 +212,8 @@ def _text_header(start: bytes, name: str, format: str | None) -> re.Match[bytes]
             and (len(rows), 1) != tuple(map(int, header.groups()))
         ):
             return header if len(start) >= 1 << 20 and int(header[2]) == 1 else None
-    if (format == "word2vec" and not header) or (header and not int(header[2])):
-        raise InputError(f"{name}, line 1: expected the number of words and of dimensions")
+    if format == "word2vec":
+        _header_sizes(header, name)
     return header
 
 
@@ -149,15 +234,16 @@ def _fault(text: bytes, number: int, dim: int) -> str:
     fields = text.split(b"\n", number + 1)[number].split()[1:][-dim:]
     for field in reversed(fields):
         if not _NUMBER.fullmatch(field) or not abs(float(field)) <= _LARGEST:
-            return f"expected {dim} finite numbers, but found {field.decode()!r:.40}"
+            return (
+                f"expected {dim} finite numbers, but found {field.decode(errors='replace')!r:.40}"
+            )
     return f"expected {dim} numbers, but found {len(fields)}"
 
 
-def _read_binary(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[Batch]:
+def _read_binary(blocks: Iterator[bytes], name: str, decoder: _WordDecoder) -> Iterator[Batch]:
     data = next(blocks)
-    if not (header := _HEADER.match(data)) or not int(header[2]):
-        raise InputError(f"{name}, line 1: expected the number of words and of dimensions")
-    promised, dim, at, total = int(header[1]), int(header[2]), header.end(), 0
+    header = _HEADER.match(data)
+    (promised, dim), at, total = _header_sizes(header, name), header.end() if header else 0, 0
     while True:
         labels: list[bytes] = []
         rows: list[bytes] = []
@@ -169,13 +255,7 @@ def _read_binary(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[
             at = space + 1 + 4 * dim
             rows.append(data[space + 1 : at])
         matrix = np.frombuffer(b"".join(rows), "<f4").reshape(-1, dim)
-        try:
-            words = [label.decode(encoding) for label in labels]
-        except UnicodeDecodeError as error:
-            raise InputError(
-                f"{name}: the word {error.object!r:.40} is not valid {encoding}; "
-                "set encoding to the file's own, such as latin-1"
-            ) from error
+        words = decoder.decode(labels, lambda n, labels=labels: f"{name}, word {labels[n]!r:.40}")  # type: ignore[misc]
         if not (finite := np.isfinite(matrix).all(axis=1)).all():
             raise InputError(f"{name}: the vector of {words[finite.argmin()]!r:.40} is not finite")
         yield words, matrix

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fastglove._runtime.checks import one_of, whole_number
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.threads import spans
+from fastglove._runtime.words import as_items, normalize
 from fastglove.settings import ANALOGY_METHODS, TextSettings
 from fastglove.text.vocabulary import WordIndex
 
@@ -20,6 +21,7 @@ Neighbours = list[tuple[str, float]]
 
 _QUERIES_AT_ONCE = 1024
 _SCORES_AT_ONCE = 1 << 20
+_CANCELLED = 1e-9
 _TINY = np.float32(1e-30)
 
 
@@ -39,10 +41,10 @@ class WordSpace(WordIndex):
 
     def __getitem__(self, word: str | Iterable[str]) -> Floats:
         """A word's vector, or a matrix for a list of words."""
-        if isinstance(word, str) or not isinstance(word, Iterable):
+        if isinstance(word, str | bytes) or not isinstance(word, Iterable):
             vector: Floats = self._rows([self.index(word)])[0]
             return vector
-        return self._rows([self.index(each) for each in word])
+        return self._rows([self.index(each) for each in as_items(word, "words")])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self):,} words, {self.dim:,} dimensions>"
@@ -72,8 +74,32 @@ class WordSpace(WordIndex):
     def analogy(
         self, a: Term, b: Term, c: Term, topn: int = 10, *, method: str = "add"
     ) -> Neighbours:
-        """`a` is to `b` as `c` is to what? The best answers first."""
-        return self.most_similar([b, c], [a], topn, method=method)
+        """`a` is to `b` as `c` is to what? The best answers first, none of them those three."""
+        return self.answer_analogies([(a, b, c)], topn, method, None)[0]
+
+    def answer_analogies(
+        self, questions: Sequence[Sequence[Term]], topn: int, method: str, restrict: int | None
+    ) -> list[Neighbours]:
+        """`analogy` for many questions, among the first `restrict` words."""
+        answers: list[Neighbours] = [[] for _ in questions]
+        waiting, asked_for = list(range(len(questions))), whole_number("topn", topn, 0)
+        while waiting:
+            sides = [questions[n][1:3] for n in waiting], [questions[n][:1] for n in waiting]
+            found = self.most_similar_batch(*sides, asked_for, method=method, restrict=restrict)
+            for n, near in zip(waiting, found, strict=True):
+                own = {normalize(term, True) for term in questions[n][:3] if isinstance(term, str)}
+                answers[n] = [pair for pair in near if normalize(pair[0], True) not in own][:topn]
+            waiting = [
+                n
+                for n, near in zip(waiting, found, strict=True)
+                if len(answers[n]) < topn and len(near) == asked_for
+            ]
+            asked_for *= 4
+        return answers
+
+    def has_direction(self, row: int) -> bool:
+        """A word that never occurred has a zero vector, and is like no other word."""
+        return bool(self._norms[row] > 0)
 
     def most_similar_batch(
         self,
@@ -89,8 +115,10 @@ class WordSpace(WordIndex):
         candidates = len(self) if restrict is None else whole_number("restrict", restrict)
         candidates = min(candidates, len(self))
         topn = min(whole_number("topn", topn, 0), candidates)
-        positives = [positives] if isinstance(positives, str) else list(positives)
-        negatives = [()] * len(positives) if negatives is None else list(negatives)
+        positives = list(_listed(positives, vectors=False))
+        negatives = (
+            [()] * len(positives) if negatives is None else list(_listed(negatives, vectors=False))
+        )
         if len(negatives) != len(positives):
             raise InputError(f"{len(positives)} positives, but {len(negatives)} negatives")
         found: list[Neighbours] = []
@@ -108,8 +136,10 @@ class WordSpace(WordIndex):
     ) -> list[Neighbours]:
         terms, uses = self._tabulate(positives, negatives)
         units, signs = self._units(terms), uses[0] - uses[1]
-        lengths = np.sqrt(np.maximum(((signs @ (units @ units.T)) * signs).sum(axis=1), _TINY))
-        mixes = signs / lengths[:, None]
+        squares = ((signs @ (units @ units.T)) * signs).sum(axis=1)
+        if method == "add" and (squares < _CANCELLED).any():
+            raise InputError("the query has no direction: its terms cancel out")
+        mixes = signs / np.sqrt(np.maximum(squares, _TINY))[:, None]
         # One vector a query, unless the batch has so few terms that comparing those is cheaper.
         collapse = method == "add" and (len(terms) >= self.dim or len(terms) >= len(mixes))
         probes = mixes @ units if collapse else units
@@ -127,6 +157,7 @@ class WordSpace(WordIndex):
                 scores = mixes @ scores
             here = (own_rows >= at.start) & (own_rows < at.stop)
             scores[queries[here], own_rows[here] - at.start] = -np.inf
+            scores[:, np.flatnonzero(self._norms[at] == 0)] = -np.inf
             best = _largest(scores, topn)
             best_rows.append(best + at.start)
             best_scores.append(np.take_along_axis(scores, best, axis=1))
@@ -161,14 +192,19 @@ class WordSpace(WordIndex):
     def _resolve(self, term: Term) -> int | Floats:
         if not isinstance(term, np.ndarray):
             return self.index(term)
-        if term.shape != (self.dim,) or not np.isfinite(term).all():
+        if term.shape != (self.dim,) or term.dtype.kind not in "fiu" or not np.isfinite(term).all():
             raise InputError(f"a query vector must have {self.dim} finite numbers")
         return term.astype(np.float32)
 
     def _units(self, terms: Sequence[int | Floats]) -> Floats:
         rows = iter(self._rows([term for term in terms if isinstance(term, int)]))
         vectors = self._centred(np.stack([next(rows) if isinstance(t, int) else t for t in terms]))
-        units: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), _TINY)
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        if not lengths.all():
+            term = terms[lengths.argmin()]
+            name = repr(self.words[term]) if isinstance(term, int) else "the query"
+            raise InputError(f"{name} has no direction: its vector is zero")
+        units: Floats = vectors / lengths
         return units
 
     def _centred(self, vectors: Floats) -> Floats:
@@ -186,11 +222,12 @@ class WordSpace(WordIndex):
         raise NotImplementedError
 
 
-def _listed(group: Terms | None) -> Iterable[Term]:
+def _listed(group: Any, vectors: bool = True) -> Iterable[Any]:
+    """One term or several, as several. With `vectors`, a row of numbers is one term."""
     is_vector = isinstance(group, np.ndarray) and group.ndim == 1 and group.dtype.kind in "fiu"
-    if isinstance(group, str) or (is_vector and isinstance(group, np.ndarray)):
-        return [group]
-    return () if group is None else group
+    if isinstance(group, str | bytes) or not isinstance(group, Iterable) or (vectors and is_vector):
+        return () if group is None else [group]
+    return as_items(group, "words")
 
 
 def _largest(scores: Floats, count: int) -> NDArray[np.intp]:

@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 from fastglove._runtime.checks import one_of, whole_number
 from fastglove._runtime.errors import InputError, SettingError, UnknownWordError, import_extra
 from fastglove._runtime.machine import StrPath
+from fastglove._runtime.reading import display_name
 from fastglove._runtime.stored import StoredFolder, write_folder
+from fastglove._runtime.words import as_items, as_word
 from fastglove.settings import TOKENIZERS, VECTOR_FORMATS, TextSettings
 from fastglove.text.tokenizers import make_tokenizer, split_text
 from fastglove.text.vocabulary import Vocabulary
@@ -46,9 +48,15 @@ class Vectors(WordSpace):
         if isinstance(documents, str):
             raise InputError("mean_vectors takes a list of documents; put this one in a list")
         means = []
-        for document in documents:
-            tokens = self._split(document) if isinstance(document, str) else document
-            rows = [row for row in map(self.find, tokens) if row is not None]
+        for document in as_items(documents, "a list of documents"):
+            tokens = (
+                self._split(document)
+                if isinstance(document, str)
+                else as_items(document, "a document")
+            )
+            rows = [
+                row for row in map(self.find, tokens) if row is not None and self.has_direction(row)
+            ]
             means.append(self._rows(rows).sum(axis=0, dtype=np.float64) / max(len(rows), 1))
         return np.array(means, np.float32).reshape(-1, self.dim)
 
@@ -61,11 +69,11 @@ class Vectors(WordSpace):
         and spread, or an "error".
         """
         one_of("unknown", unknown, ("zeros", "mean", "random", "error"))
-        words = [words] if isinstance(words, str) else list(words)
+        words = [words] if isinstance(words, str) else list(as_items(words, "a list of words"))
         rows = [self.find(word) for word in words]
         missing = np.array([row is None for row in rows], bool)
         if unknown == "error" and missing.any():
-            raise UnknownWordError(words[missing.argmax()])
+            raise UnknownWordError(as_word(words[missing.argmax()]))
         matrix = np.zeros((len(words), self.dim), np.float32)
         matrix[~missing] = self._rows([row for row in rows if row is not None])
         if unknown != "zeros" and missing.any():
@@ -106,7 +114,7 @@ class Vectors(WordSpace):
         limit = None if limit is None else whole_number("limit", limit)
         if format is not None:
             one_of("format", format, VECTOR_FORMATS[:4])
-        if format == "native" or (format is None and os.path.isdir(path)):
+        if format == "native" or (format is None and os.path.isdir(display_name(path))):
             folder = StoredFolder(path, "model", "vectors")
             text = folder.details["text"] and TextSettings(**folder.details["text"])
             return cls(folder.json("words")[:limit], folder.array("vectors")[:limit], text)

@@ -1,7 +1,8 @@
 """Exporting vectors in other tools' formats."""
 
+import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,21 +12,25 @@ from fastglove._native.numbers import WIDEST_NUMBER, format_rows
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.errors import OutputError
 from fastglove._runtime.machine import StrPath, resolve_threads
-from fastglove._runtime.outputs import atomic_file
-from fastglove._runtime.reading import COMPRESSED_SUFFIXES
+from fastglove._runtime.outputs import is_stream, open_output
+from fastglove._runtime.stored import npy_bytes
 from fastglove._runtime.threads import PerThread, Workers, spans
-from fastglove._runtime.words import first_unwritable
+from fastglove._runtime.words import first_unwritable, printable
 from fastglove.vectors.space import Floats
 
 _NUMBERS_AT_ONCE = 1 << 17
+_BLANK_OR_CONTROL = re.compile(r"^[\s\ufeff]+$|[\0-\x08\x0e-\x1f\x7f-\x9f]")
+_FORMULA = re.compile(r"\s*(?![-+][\d.]+$)[-+=@].")
 _WORD_FILES = {"npy": ".words.txt", "projector": ".metadata.tsv"}
 
 
-def output_paths(path: StrPath, format: str) -> list[Path]:
+def output_paths(path: StrPath, format: str) -> list[StrPath]:
     """The file for the numbers and then, where the format has one, the file for the words."""
-    path = Path(path)
     if format not in _WORD_FILES:
         return [path]
+    path = Path(path)
+    if is_stream(path):
+        raise OutputError(f"cannot write {path}: the {format} format is two files")
     return [path, path.with_name(path.stem + _WORD_FILES[format])]
 
 
@@ -33,13 +38,20 @@ def write_vectors(words: list[str], matrix: Floats, path: StrPath, format: str) 
     if (word := first_unwritable(words)) is not None:
         raise OutputError(f"the {format} format cannot hold the word {word!r}; the native one can")
     with ExitStack() as stack:
-        file, *word_files = (stack.enter_context(_opened(p)) for p in output_paths(path, format))
+        file, *word_files = (
+            stack.enter_context(open_output(p)) for p in output_paths(path, format)
+        )
         for word_file in word_files:
-            word_file.write(_labels(words, "utf-8"))
+            word_file.write(
+                _labels(
+                    list(map(_projector_label, words)) if format == "projector" else words, "utf-8"
+                )
+            )
         if format.startswith("word2vec"):
             file.write(b"%d %d\n" % matrix.shape)
         if format == "npy":
-            np.save(file, matrix)
+            pieces = (matrix[at] for at in _finite_batches(words, matrix))
+            file.writelines(npy_bytes(np.float32, matrix.shape, pieces))
         elif format == "word2vec-binary":
             for at in _finite_batches(words, matrix):
                 labels = _labels(words[at], "utf-8").split(b"\n")
@@ -86,13 +98,8 @@ def _labels(words: list[str], encoding: str) -> bytes:
         raise OutputError(f"the word {word!r} cannot be written as {encoding}") from error
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[BinaryIO]:
-    with atomic_file(path) as file:
-        if path.suffix in COMPRESSED_SUFFIXES:
-            from xopen import xopen
-
-            with xopen(file, "wb", threads=0, format=path.suffix[1:]) as compressed:
-                yield compressed
-        else:
-            yield file
+def _projector_label(word: str) -> str:
+    """TensorBoard skips a blank label; a terminal obeys controls, and a spreadsheet formulas."""
+    if _BLANK_OR_CONTROL.search(word):
+        word = printable(word)
+    return f"'{word}" if _FORMULA.match(word) else word

@@ -33,6 +33,7 @@ typedef struct {
     uint32_t salt;
     int32_t skip_diagonal;
     int32_t first_lot, end_lot; /* cells fall at random into LOTS lots; only these are visited */
+    const float *row_scales, *column_scales; /* a count is multiplied by both, unless NULL */
 } Sampling;
 
 typedef struct {

@@ -34,6 +34,12 @@ static void sample(const Sampling *sampling, const Record *records, int32_t coun
         if (count - at < LANES) next = memcpy(tail, next, (count - at) * sizeof(Record));
         ints low = (ints)load(next), high = (ints)load(next + LANES / 2);
         ints key = even_lanes(low, high), value = odd_lanes(low, high);
+        if (s.row_scales) {
+            floats scale = {0};
+            UNROLLED for (int k = 0; k < LANES; k++)
+                scale[k] = s.row_scales[next[k].key >> 16] * s.column_scales[next[k].key & 0xffff];
+            value = (ints)maximum((floats)value * scale, splat(0x1p-126f));
+        }
         unsigned chosen = visited(&s, key, visit_chance(&s, value)) & first_lanes(count - at);
         if (s.skip_diagonal) chosen &= less_bits((ints){0}, (key >> 16 ^ key) & 0xffff);
         store_selected(targets + found, value, chosen);
