@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 import fastglove
-from fastglove._runtime.machine import format_size
+from fastglove._runtime.resources import format_size
 from fastglove.cli.terminal import print_table
 
 from . import systems

@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 import fastglove
-from fastglove.counts.stanford_files import read_vocabulary
 from fastglove.settings import TrainSettings
+from fastglove.store.stanford_files import read_vocabulary
+from fastglove.training.objectives import Glove
 
 STANFORD_EPOCHS = 15
 GENSIM_EPOCHS, GENSIM_WINDOW = 5, 5
@@ -99,7 +100,9 @@ def run_stanford(job: Job, tools: Path) -> Outcome:
         np.fromfile(job.folder / "vectors.bin").astype(np.float32).reshape(2, len(vocabulary), -1)
     )
     arrays = w[:, :-1], c[:, :-1], w[:, -1], c[:, -1]
-    outcome.model = fastglove.Model(vocabulary, *arrays, [], TrainSettings(job.dim), None)
+    outcome.model = fastglove.Model(
+        vocabulary, *arrays, [], TrainSettings(dim=job.dim), None, Glove()
+    )
     outcome.vectors = outcome.model.vectors
     return outcome
 

@@ -22,17 +22,18 @@ from fastglove._runtime.errors import (
 
 if TYPE_CHECKING:
     from fastglove._runtime.progress import Progress
-    from fastglove.counting import count, count_words
     from fastglove.counts.cooccurrences import Cooccurrences
     from fastglove.counts.merging import merge
-    from fastglove.models.explicit import ExplicitVectors
-    from fastglove.models.factorization import svd
-    from fastglove.models.model import Model, load
-    from fastglove.models.training import Epoch
-    from fastglove.models.transforms import transform
+    from fastglove.counts.stages import count, count_words
+    from fastglove.model import Model
+    from fastglove.spectral.explicit import ExplicitVectors
+    from fastglove.spectral.factorization import svd
+    from fastglove.spectral.transforms import transform
     from fastglove.text.corpus import Corpus
     from fastglove.text.vocabulary import Vocabulary
     from fastglove.trainer import Trainer
+    from fastglove.training.epochs import Epoch
+    from fastglove.training.loading import load
     from fastglove.vectors.evaluation import evaluate
     from fastglove.vectors.vectors import Vectors
 
@@ -69,20 +70,20 @@ __all__ = [
 _HOMES = {
     "Cooccurrences": "counts.cooccurrences",
     "Corpus": "text.corpus",
-    "Epoch": "models.training",
-    "ExplicitVectors": "models.explicit",
-    "Model": "models.model",
+    "Epoch": "training.epochs",
+    "ExplicitVectors": "spectral.explicit",
+    "Model": "model",
     "Progress": "_runtime.progress",
     "Trainer": "trainer",
     "Vectors": "vectors.vectors",
     "Vocabulary": "text.vocabulary",
-    "count": "counting",
-    "count_words": "counting",
+    "count": "counts.stages",
+    "count_words": "counts.stages",
     "evaluate": "vectors.evaluation",
-    "load": "models.model",
+    "load": "training.loading",
     "merge": "counts.merging",
-    "svd": "models.factorization",
-    "transform": "models.transforms",
+    "svd": "spectral.factorization",
+    "transform": "spectral.transforms",
 }
 
 

@@ -15,22 +15,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import linregress
 
-from fastglove._native.dispatch import LINE_END_ID
-from fastglove._native.tokens import TokenTable
+from fastglove._io.outputs import writing_errors
+from fastglove._io.reading import BLOCK_BYTES
+from fastglove._native.dispatch import TEXT_END_ID
 from fastglove._runtime.checks import whole_number
 from fastglove._runtime.errors import InputError, import_extra
-from fastglove._runtime.machine import Memory, Resources, StrPath
-from fastglove._runtime.outputs import writing_errors
 from fastglove._runtime.progress import Meter, ProgressCallback
-from fastglove._runtime.reading import BLOCK_BYTES
-from fastglove.counting import count
+from fastglove._runtime.resources import Memory, Resources, StrPath
 from fastglove.counts.cooccurrences import Cooccurrences
-from fastglove.settings import DIM, MIN_COUNT, PREFIXES, WINDOW, CountSettings, TrainSettings
+from fastglove.counts.stages import count
+from fastglove.settings import PREFIXES, CountSettings, TrainSettings, documented
 from fastglove.text.corpus import Corpus, CorpusLike, as_corpus
 from fastglove.trainer import Trainer
 
 FIT_FROM_TOKENS = 1_000_000
-_MARKS_A_BLOCK = 512
+_MARKS_PER_BLOCK = 512
 _EXPONENTS = {
     "vocabulary": "words",
     "nonzero": "nonzero_cells",
@@ -82,12 +81,13 @@ class Scaling:
         return report
 
 
+@documented
 def measure_scaling(
     corpus: CorpusLike,
     *,
-    window: int = WINDOW,
-    min_count: int = MIN_COUNT,
-    dim: int = DIM,
+    window: int = CountSettings.window,
+    min_count: int = CountSettings.min_count,
+    dim: int = TrainSettings.dim,
     prefixes: int = PREFIXES,
     skipgram: bool = False,
     threads: int | None = None,
@@ -95,9 +95,15 @@ def measure_scaling(
     workdir: StrPath | None = None,
     progress: ProgressCallback | None = None,
 ) -> Scaling:
-    """Count and train on growing prefixes of `corpus`; with `skipgram`, time gensim's too."""
+    """Count and train on growing prefixes of a corpus.
+
+    Args:
+        corpus: A `Corpus`, a path, or an iterable of token lists.
+        prefixes: How many to measure.
+        skipgram: Whether to time an epoch of gensim's skip-gram too.
+    """
     corpus, resources = as_corpus(corpus), Resources.resolve(threads, memory, workdir)
-    settings, dim = CountSettings(window, min_count), TrainSettings(dim).dim
+    settings, dim = CountSettings(window=window, min_count=min_count), TrainSettings(dim=dim).dim
     whole_number("prefixes", prefixes, 3, 100)
     gensim: Any = import_extra("gensim.models", "gensim") if skipgram else None
     limits: dict[str, Any] = {"threads": resources.threads, "memory": memory, "workdir": workdir}
@@ -145,20 +151,17 @@ def _write_tokens(
 ) -> NDArray[np.int64]:
     """Write the corpus as plain words; returns (tokens, bytes) at places where it can be cut."""
     tokenizer, stop_words = corpus.tokenizer(), {"", *corpus.settings.stop_words}
-    marks, meter = [np.zeros((1, 2), np.int64)], Meter(progress, "reading", corpus.size(), "bytes")
-    for block in corpus.blocks(tokenizer, BLOCK_BYTES):
-        table, ids = TokenTable(), np.empty(len(block), np.int32)
-        ids = ids[: table.scan(block, tokenizer.classes, tokenizer.longest, ids)[0]]
-        words = map(tokenizer.spelling, table.tokens(np.arange(len(table))))
+    marks, meter = [np.zeros((1, 2), np.int64)], Meter(progress, "reading", None, "tokens")
+    for words, ids in tokenizer.tokens(corpus.source.blocks(BLOCK_BYTES)):
         texts = [b"" if w in stop_words else "_".join(w.split()).encode() + b" " for w in words]
         sizes = np.array([*((bool(text), len(text)) for text in texts), (0, 1)], np.int64)
         texts.append(b"\n")
-        ids[ids == LINE_END_ID] = len(table)
+        ids[ids >= TEXT_END_ID] = len(words)
         file.write(b"".join(map(texts.__getitem__, ids.tolist())))
         if len(ids):
             reached = sizes[ids].cumsum(axis=0) + marks[-1][-1]
-            marks.append(reached[:: -(len(ids) // _MARKS_A_BLOCK + 1)][::-1].copy())
-        meter.advance(len(block))
+            marks.append(reached[:: -(len(ids) // _MARKS_PER_BLOCK + 1)][::-1].copy())
+        meter.advance(len(ids))
     file.flush()
     meter.finish()
     return np.concatenate(marks)
@@ -167,7 +170,7 @@ def _write_tokens(
 def _total(counts: Cooccurrences) -> int:
     """The sum of a symmetric matrix, from its one stored triangle."""
     store = counts.store
-    values = (piece.records.view(np.float32)[1::2] for _, piece in store.all_pieces())
+    values = (piece.records.view(np.float32)[1::2] for _, piece in store.read_all())
     triangle = sum(float(part.sum(dtype=np.float64)) for part in values)
     return round(2 * triangle - float(store.diagonal().sum(dtype=np.float64)))
 

@@ -1,11 +1,14 @@
-"""Every setting that shapes a result, with its one default and its limits.
+"""Every setting that shapes a result, declared once with its default, its limits and its help.
 
-Python, the command line and saved files all take them from here.
+`Trainer`, the functions, the command line and saved folders all take them from here.
 """
 
-from collections.abc import Container, Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+import inspect
+import textwrap
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any, TypeVar
 
 from fastglove._runtime.checks import (
     one_of,
@@ -30,128 +33,184 @@ VECTOR_FORMATS = ("native", "glove", "word2vec", "word2vec-binary", "npy", "proj
 MODEL_PARTS = ("sum", "word", "context", "both")
 ANALOGY_METHODS = ("add", "mul")
 ANALOGY_CANDIDATES = 30_000
+PREFIXES = 6
+
+Documented = TypeVar("Documented")
 
 
 class Default(int):
     """A number that nobody asked for. It gives way to ready-made counts or vectors."""
 
 
-def is_given(value: object) -> bool:
-    return not isinstance(value, Default)
+def setting(
+    default: Any, kind: Any, help: str, check: Callable[..., Any] | None = None, *limits: float
+) -> Any:
+    """A dataclass field. `kind` is its type on the command line, or a tuple of its choices."""
+    if check is None:
+        check = partial(one_of, choices=kind) if isinstance(kind, tuple) else true_or_false
+    return field(default=default, metadata={"kind": kind, "help": help, "check": (check, limits)})
 
 
-DIM = Default(100)
-WINDOW = Default(10)
-MIN_COUNT = Default(5)
-X_MAX = 10
-ALPHA = 0.75
-NEGATIVES = 5
-HOLD = 0.5
-SEED = 0
-
-SKIPGRAM_SUBSAMPLE = 1e-4
-# What a transform counts with, unless told otherwise.
-TRANSFORM_COUNTING: dict[str, dict[str, Any]] = {"coals": {"window": 4, "weighting": "linear"}}
-SMOOTHING = 0.75
-SHIFT = 1
-PREFIXES = 6
+def _seed() -> Any:
+    return setting(0, int, "Of all random choices.", whole_number, 0, 2**63 - 1)
 
 
-class _Checked:
-    def _keep(self, **values: object) -> None:
-        for name, value in values.items():
-            object.__setattr__(self, name, value)
+def _subsample() -> Any:
+    help = "Thin out words more frequent than this share of the text. Skip-gram's is 1e-4."
+    return setting(None, float, help, real_number, 0, 1)
 
 
-@dataclass(frozen=True)
-class TextSettings(_Checked):
+def _unchecked(name: str, value: Any) -> Any:
+    return value
+
+
+@dataclass(kw_only=True, eq=False)
+class Settings:
+    """Checks its fields when it is made. A default of None is for the data to decide."""
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value, (check, limits) = getattr(self, each.name), each.metadata["check"]
+            if not (value is None and each.default is None):
+                setattr(self, each.name, check(each.name, value, *limits))
+
+    @classmethod
+    def stored(cls: type[Documented], values: Mapping[str, Any]) -> Documented:
+        """From a manifest, which may also hold settings that only an earlier release had."""
+        return cls(**pick(cls, values))
+
+
+@dataclass(kw_only=True)
+class TextSettings(Settings):
     """How text became words."""
 
-    tokenizer: str = "whitespace"
-    lowercase: bool = False
-    stop_words: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        self._keep(
-            lowercase=true_or_false("lowercase", self.lowercase),
-            stop_words=tuple(sorted(set(self.stop_words))),
-        )
+    tokenizer: str = setting("whitespace", TOKENIZERS, "How to split text into tokens.", _unchecked)
+    lowercase: bool = setting(False, bool, "Fold case, in the text and in later queries.")
+    stop_words: tuple[str, ...] = setting(
+        (), str, "Words to leave out.", lambda _, words: tuple(sorted(set(words)))
+    )
 
 
-@dataclass(frozen=True)
-class CountSettings(_Checked):
+@dataclass(kw_only=True)
+class CountSettings(Settings):
     """How words became counts."""
 
-    window: int = WINDOW
-    min_count: int = MIN_COUNT
-    max_vocab: int | None = None
-    symmetric: bool = True
-    weighting: str = "harmonic"
-    subsample: float = 0.0
-    seed: int = SEED
+    window: int = setting(
+        Default(10), int, "Words counted on each side.", whole_number, 1, MAX_WINDOW
+    )
+    min_count: int = setting(Default(5), int, "Leave out rarer words.", whole_number)
+    max_vocab: int | None = setting(
+        None, int, "Keep only this many of the most frequent words.", whole_number, 1, MAX_WORDS
+    )
+    symmetric: bool = setting(True, bool, "Count both sides; else cell [a, b] is a before b.")
+    weighting: str = setting(
+        "harmonic",
+        WEIGHTINGS,
+        "A pair at distance d adds 1/d (harmonic), (window + 1 - d)/window (linear) or 1 (flat).",
+    )
+    subsample: float | None = _subsample()
+    seed: int = _seed()
 
     def __post_init__(self) -> None:
-        subsample, seed = real_number("subsample", self.subsample, 0, 1), _check_seed(self.seed)
-        self._keep(
-            window=whole_number("window", self.window, 1, MAX_WINDOW),
-            min_count=whole_number("min_count", self.min_count),
-            max_vocab=_optional_count("max_vocab", self.max_vocab, MAX_WORDS),
-            symmetric=true_or_false("symmetric", self.symmetric),
-            weighting=one_of("weighting", self.weighting, WEIGHTINGS),
-            subsample=subsample,
-            seed=seed if subsample else SEED,  # nothing else in counting is random
-        )
+        super().__post_init__()
+        if not self.subsample:  # nothing else in counting is random
+            self.subsample, self.seed = 0.0, 0
 
 
-@dataclass(frozen=True)
-class TrainSettings(_Checked):
-    """How counts became vectors. None stands for a value that the data decides."""
+@dataclass(kw_only=True)
+class TrainSettings(Settings):
+    """How counts became vectors."""
 
-    dim: int = DIM
-    x_max: float | None = None
-    alpha: float = ALPHA
-    epochs: int | None = None
-    learning_rate: float | None = None
-    optimizer: str = "fast"
-    objective: str = "glove"
-    negatives: float = NEGATIVES
-    hold: float = HOLD
-    seed: int = SEED
-    subsample: float | None = None  # skip-gram's, which scales exact counts
-
-    def __post_init__(self) -> None:
-        rate = self.learning_rate
-        self._keep(
-            dim=whole_number("dim", self.dim, 1, MAX_DIM),
-            x_max=None if self.x_max is None else positive_number("x_max", self.x_max),
-            alpha=real_number("alpha", self.alpha, 0, 4),
-            epochs=_optional_count("epochs", self.epochs, MAX_EPOCHS),
-            learning_rate=None if rate is None else positive_number("learning_rate", rate),
-            objective=one_of("objective", self.objective, OBJECTIVES),
-            optimizer=one_of(
-                f"optimizer for {self.objective}",
-                self.optimizer,
-                OPTIMIZERS if self.objective == "glove" else ("fast",),
-            ),
-            negatives=real_number("negatives", self.negatives, 0.1, 100),
-            hold=real_number("hold", self.hold, 0, 1),
-            seed=_check_seed(self.seed),
-            subsample=self.subsample and real_number("subsample", self.subsample, 0, 1),
-        )
-
-
-def pick(
-    kind: type[CountSettings | TrainSettings], values: Mapping[str, Any], optional: Container[str]
-) -> dict[str, Any]:
-    """Those of `values` that are settings of `kind`, and that somebody asked for. None leaves
-    an `optional` setting open, and is an error for any other."""
-    asked = {f.name: values[f.name] for f in fields(kind) if f.name in values}
-    return {k: v for k, v in asked.items() if is_given(v) and not (v is None and k in optional)}
+    dim: int = setting(Default(100), int, "Dimensions of a vector.", whole_number, 1, MAX_DIM)
+    objective: Any = setting("glove", OBJECTIVES, "What to minimise.", _unchecked)
+    optimizer: str = setting("fast", OPTIMIZERS, "The AdaGrad rule.")
+    epochs: int | None = setting(
+        None,
+        int,
+        "Passes over the counts; by default, more for smaller counts.",
+        whole_number,
+        1,
+        MAX_EPOCHS,
+    )
+    learning_rate: float | None = setting(
+        None, float, "By default, chosen to suit the objective and the epochs.", positive_number
+    )
+    x_max: float | None = setting(
+        None,
+        float,
+        "The count from which a cell has full weight: 10, or more for skip-gram on large counts.",
+        positive_number,
+    )
+    alpha: float = setting(0.75, float, "The power in a cell's weight.", real_number, 0, 4)
+    negatives: float = setting(5, float, "Skip-gram's, for each pair.", real_number, 0.1, 100)
+    hold: float = setting(
+        0.5, float, "How firmly the words of init stay: 0 free, 1 frozen.", real_number, 0, 1
+    )
+    tolerance: float | None = setting(
+        None, float, "Stop when an epoch lowers the loss by less than this share.", real_number
+    )
+    subsample: float | None = _subsample()
+    seed: int = _seed()
 
 
-def stored_counting(stored: Mapping[str, Any] | None) -> CountSettings | None:
-    """From a manifest. Format 1 also has `spared_count`, which only counting needed."""
-    return None if stored is None else CountSettings(**pick(CountSettings, stored, ()))
+@dataclass(kw_only=True)
+class SpectralSettings(Settings):
+    """How counts are reweighted, and then factorised."""
+
+    transform: str = setting("ppmi", TRANSFORMS, "How to reweigh the counts.")
+    smoothing: float = setting(
+        0.75, float, "PPMI's power of the context counts.", real_number, 0, 1
+    )
+    shift: float = setting(1, float, "PPMI subtracts its logarithm.", positive_number)
+    cap: float | None = setting(None, float, "Lower larger counts to this.", positive_number)
+    drop_top: int = setting(
+        0, int, "Leave out the columns of this many frequent words.", whole_number, 0
+    )
+    columns: int | None = setting(
+        None, int, "Keep this many columns; the default follows the transform.", whole_number
+    )
+    exponent: float | None = setting(
+        None, float, "Of the singular values; the default follows the transform.", real_number, 0, 2
+    )
+
+
+FIELDS = {
+    f.name: f
+    for kind in (TextSettings, CountSettings, TrainSettings, SpectralSettings)
+    for f in fields(kind)
+}
+HELP = {name: each.metadata["help"] for name, each in FIELDS.items()} | {
+    "vocabulary": "Use these words, in their order: a list, a file or a saved folder.",
+    "encoding": "Of the text files that are read.",
+    "threads": "By default, one for each core. They change no bit of the result.",
+    "memory": "The budget, such as 2GB; by default, 3/4 of what is free.",
+    "workdir": "The folder for scratch data; by default, the temporary one.",
+    "client": "A Dask client whose workers do the work. They must all see workdir.",
+    "progress": "A function that is given a `Progress` now and then.",
+}
+
+
+def documented(function: Documented) -> Documented:
+    """Add the help of each shared setting that `function` takes to its docstring."""
+    text = inspect.cleandoc(function.__doc__ or "")
+    text += "" if "Args:" in text else "\n\nArgs:"
+    for name in inspect.signature(function).parameters:  # type: ignore[arg-type]
+        if name in HELP and f"\n    {name}:" not in text:
+            line = f"    {name}: {HELP[name]}"
+            text += "\n" + textwrap.fill(line, 90, subsequent_indent=" " * 8)
+    function.__doc__ = text
+    return function
+
+
+def pick(kind: Any, values: Mapping[str, Any], optional: Container[str] = ()) -> dict[str, Any]:
+    """Those of `values` that are settings of `kind` and that somebody asked for. None leaves an
+    `optional` setting open."""
+    named = ((each.name, values[each.name]) for each in fields(kind) if each.name in values)
+    return {
+        name: value
+        for name, value in named
+        if not isinstance(value, Default) and not (value is None and name in optional)
+    }
 
 
 def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
@@ -167,11 +226,3 @@ def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str
 
 def _plain(value: object) -> object:
     return list(value) if isinstance(value, tuple) else value
-
-
-def _optional_count(name: str, value: object, most: int) -> int | None:
-    return None if value is None else whole_number(name, value, 1, most)
-
-
-def _check_seed(seed: object) -> int:
-    return whole_number("seed", seed, 0, 2**63 - 1)

@@ -9,8 +9,8 @@ import pytest
 
 import fastglove
 from fastglove import ExplicitVectors, Trainer, Vectors
-from fastglove.models import lanczos
 from fastglove.settings import TRANSFORMS
+from fastglove.spectral import lanczos
 
 from .helpers import topic_purity
 

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 from fastglove import Cooccurrences, InputError, Trainer, Vectors
-from fastglove._native.dispatch import LINE_END_ID
+from fastglove._io.spool import MemoryArray
+from fastglove._native.dispatch import TEXT_END_ID
 from fastglove._native.tokens import TokenTable, last_boundary
-from fastglove._runtime.spool import MemoryExtent
-from fastglove.counts.stanford_files import RECORD
-from fastglove.counts.store import Segment
+from fastglove.settings import TextSettings
+from fastglove.store.records import StoredTiles
+from fastglove.store.stanford_files import RECORD
 from fastglove.text.tokenizers import make_tokenizer
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
@@ -30,16 +31,15 @@ def mutants(data, rounds=ROUNDS):
         yield mutant[: random.integers(len(mutant)) if random.random() < 0.3 else None].copy()
 
 
-@pytest.mark.parametrize("name", ["whitespace", "words", None])
+@pytest.mark.parametrize("name", ["whitespace", "words", "none"])
 def test_the_tokenizer(name):
-    classes = make_tokenizer(name, False).classes
+    classes = make_tokenizer(TextSettings(tokenizer=name)).classes
     text = "It's 3.14, well-known\u3000café\u0301 語語 😀 averyveryverylongwordindeed\na b".encode()
     for block in mutants(text, 20 * ROUNDS):
         table, ids = TokenTable(2), np.empty(len(block), np.int32)
         found, line_ends, _ = table.scan(block, classes, 20, ids)
-        counts = np.empty(len(table), np.int64)
-        table.copy_counts(counts)
-        words = ids[:found][ids[:found] != LINE_END_ID]
+        counts = table.counts()
+        words = ids[:found][ids[:found] < TEXT_END_ID]
         assert len(words) == found - line_ends
         assert np.array_equal(np.bincount(words), counts)
         assert 0 <= last_boundary(block, classes) <= len(block)
@@ -81,7 +81,7 @@ def test_stored_records():
 
     def read(mutant):
         records = mutant[: len(mutant) // 8 * 8].view(np.uint64)
-        stripes = [[Segment(0, np.array([0, len(records)]), MemoryExtent(records))]]
+        stripes = [[StoredTiles(0, np.array([0, len(records)]), MemoryArray(records))]]
         store = type(counts.store)(counts.store.geometry, False, stripes)
         Cooccurrences(counts.vocabulary, store).save("counts")
         return Cooccurrences.load("counts")

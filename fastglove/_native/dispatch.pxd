@@ -6,7 +6,8 @@ cdef extern from "kernels.h" nogil:
         BATCH
         LOTS
         LONGEST_ROW
-        LINE_END
+        DOCUMENT_END
+        TEXT_END
 
     ctypedef struct Record:
         uint32_t key

@@ -1,6 +1,7 @@
 VARIANTS: tuple[str, ...]
 PADDING: int
-LINE_END_ID: int
+DOCUMENT_END_ID: int
+TEXT_END_ID: int
 
 def runnable() -> list[str]: ...
 

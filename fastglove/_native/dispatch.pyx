@@ -7,7 +7,8 @@ cdef extern from "kernels.h":
 
 VARIANTS = ("avx512", "avx2", "baseline")
 PADDING = WIDEST
-LINE_END_ID = LINE_END
+DOCUMENT_END_ID = DOCUMENT_END
+TEXT_END_ID = TEXT_END
 
 
 cdef const Kernels *find(str name):

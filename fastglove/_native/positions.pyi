@@ -7,6 +7,7 @@ def translate(
     keep_chances: NDArray[np.float32] | None,
     first_token: int,
     seed: int,
+    keep_texts: bool,
 ) -> int: ...
 def tally(ids: NDArray[np.int32], counts: NDArray[np.uint32]) -> None: ...
 def scatter(

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from .dispatch cimport LINE_END
+from .dispatch cimport DOCUMENT_END, TEXT_END
 from .hashing cimport mix, unit_interval
 
 cdef extern from *:
@@ -15,11 +15,13 @@ def translate(
     const float[::1] keep_chances,
     uint64_t first_token,
     uint64_t seed,
+    bint keep_texts,
 ):
     """Replace token ids by word ids in place, closing the gaps; return how many are left.
 
     Tokens whose word id is negative go. With `keep_chances`, others go by a draw that depends
-    only on `seed` and the token's number in the corpus, counted from `first_token`.
+    only on `seed` and the token's number in the corpus, counted from `first_token`. The end of a
+    text becomes that of a document, unless `keep_texts`.
     """
     cdef Py_ssize_t at, kept = 0
     cdef int32_t token, word
@@ -28,8 +30,8 @@ def translate(
     with nogil:
         for at in range(ids.shape[0]):
             token = ids[at]
-            if token == LINE_END:
-                word = LINE_END
+            if token >= TEXT_END:
+                word = token if keep_texts else DOCUMENT_END
             else:
                 word = word_ids[token]
                 draw += 1
@@ -45,7 +47,7 @@ def tally(const int32_t[::1] ids, uint32_t[::1] counts):
     cdef Py_ssize_t at
     with nogil:
         for at in range(ids.shape[0]):
-            if ids[at] != LINE_END:
+            if ids[at] != DOCUMENT_END:
                 counts[ids[at]] += 1
 
 
@@ -55,9 +57,9 @@ def scatter(const int32_t[::1] ids, uint32_t first, uint32_t[::1] cursors, uint3
     cdef int32_t word
     with nogil:
         for at in range(length):
-            if at + 24 < length and ids[at + 24] != LINE_END:
+            if at + 24 < length and ids[at + 24] != DOCUMENT_END:
                 __builtin_prefetch(&positions[0] + cursors[ids[at + 24]], 1)
             word = ids[at]
-            if word != LINE_END:
+            if word != DOCUMENT_END:
                 positions[cursors[word]] = first + at
                 cursors[word] += 1

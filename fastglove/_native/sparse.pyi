@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-BLOCK_WIDTH: int
+PANEL_WIDTH: int
 
 def multiply(
     starts: NDArray[np.int32 | np.int64],

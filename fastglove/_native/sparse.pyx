@@ -9,7 +9,7 @@ cdef enum:
     WIDTH = 16  # one cache line a row
     AHEAD = 12
 
-BLOCK_WIDTH = WIDTH
+PANEL_WIDTH = WIDTH
 
 ctypedef fused index_t:
     int32_t

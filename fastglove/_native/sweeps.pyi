@@ -1,9 +1,20 @@
+from enum import IntEnum
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._native.dispatch import Simd
 
 CHUNK_RECORDS: int
+
+class Loss(IntEnum):
+    SQUARED = 0
+    LOGISTIC = 1
+
+class Step(IntEnum):
+    NONE = 0
+    ROWWISE = 1
+    STANFORD = 2
 
 class Side:
     def __init__(
@@ -30,7 +41,8 @@ class Sweep:
     def __init__(
         self,
         simd: Simd,
-        kernel: str,
+        loss: Loss,
+        step: Step,
         rows: Side,
         columns: Side,
         noise: Noise | None,

@@ -30,9 +30,18 @@ cdef extern from * nogil:
 
 cdef enum:
     RECORDS_AT_ONCE = 2048
-    NOISE_ENTRIES_A_WORD = 16
+    NOISE_ENTRIES_PER_WORD = 16
 
 CHUNK_RECORDS = RECORDS_AT_ONCE
+
+cpdef enum Loss:
+    SQUARED = 0  # of the difference from the log count
+    LOGISTIC = 1  # of the cells against drawn negatives
+
+cpdef enum Step:
+    NONE = 0  # only measures
+    ROWWISE = 1
+    STANFORD = 2
 
 
 @cython.final
@@ -88,7 +97,7 @@ cdef class Workspace:
         self.capacity = RECORDS_AT_ONCE + block_size
         self.memory = np.zeros((8, self.capacity + 2 * WIDEST), np.uint32)
         self.cells, self.mixed = self.visits(0), self.visits(4)
-        self.noise_columns = np.zeros(NOISE_ENTRIES_A_WORD * block_size + 1, np.uint16)
+        self.noise_columns = np.zeros(NOISE_ENTRIES_PER_WORD * block_size + 1, np.uint16)
         self.noise_starts = np.zeros(block_size + 1, np.int32)
 
     cdef Visits visits(self, int first):
@@ -117,7 +126,7 @@ cdef class Sweep:
     cdef const float[:, ::1] scales
 
     def __init__(
-        self, Simd simd, str kernel, Side rows, Side columns, Noise noise, *,
+        self, Simd simd, Loss loss, Step step, Side rows, Side columns, Noise noise, *,
         int dim, float rate, float bias_rate, float limit,
         double x_max, float alpha, double threshold, uint64_t seed, int epoch, bint mirrored,
         tuple share, const float[:, ::1] scales,
@@ -127,13 +136,21 @@ cdef class Sweep:
         if rows.vectors.shape[2] > LONGEST_ROW or rows.vectors.shape[2] % simd.lanes:
             raise ValueError("the rows do not fit the registers")
         self.simd, self.rows, self.columns, self.noise = simd, rows, columns, noise
-        if kernel == "stanford":
+        if (loss == Loss.LOGISTIC) != (noise is not None) or (
+            step == Step.STANFORD and loss != Loss.SQUARED
+        ):
+            raise ValueError("no kernel has that loss with that step and noise")
+        if step == Step.STANFORD:
             self.update = simd.kernels.learn_stanford
-        elif kernel == "fast":
-            self.update = simd.kernels.learn_logistic if noise else simd.kernels.learn_squared
+        elif loss == Loss.SQUARED:
+            self.update = (
+                simd.kernels.measure_squared if step == Step.NONE else simd.kernels.learn_squared
+            )
         else:
-            self.update = simd.kernels.measure_logistic if noise else simd.kernels.measure_squared
-        self.needs_norms = kernel == "fast"
+            self.update = (
+                simd.kernels.measure_logistic if step == Step.NONE else simd.kernels.learn_logistic
+            )
+        self.needs_norms = step == Step.ROWWISE
         self.rule = Rule(rows.vectors.shape[2], dim, rate, bias_rate, limit)
         # Without a threshold, one so low that every float is visited.
         self.sampling = Sampling(
@@ -229,7 +246,7 @@ cdef class Sweep:
     cdef void deal_noise(self, Workspace space, Py_ssize_t stripe) noexcept nogil:
         cdef const float *masses = &self.noise.column_masses[stripe, 0]
         cdef Py_ssize_t rank, words = self.noise.local_ids.shape[0], filled = 0
-        cdef Py_ssize_t entries = NOISE_ENTRIES_A_WORD * words
+        cdef Py_ssize_t entries = NOISE_ENTRIES_PER_WORD * words
         # A fresh offset in each sweep makes the rounding to whole entries unbiased.
         cdef double reach = unit_interval(mix(self.sweep_seed + stripe)), total = 0
         for rank in range(words):

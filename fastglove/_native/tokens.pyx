@@ -4,9 +4,12 @@ cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memchr, memcmp, memcpy, memset
 
-from .dispatch cimport LINE_END
+import numpy as np
+
+from .dispatch cimport DOCUMENT_END, TEXT_END
+from .hashing cimport mix
 
 cdef extern from *:
     int __builtin_ctzll(unsigned long long) nogil
@@ -29,6 +32,9 @@ cdef enum:
     # UTF-8 never uses these bytes, so they can separate ready-made tokens that hold anything.
     NEXT_TOKEN = 0xff
     NEXT_LINE = 0xfe
+    NEXT_TEXT = 0xfd
+
+END_OF_TEXT = bytes([NEXT_TEXT])
 
 cdef uint64_t ONES = 0x0101010101010101
 cdef uint64_t TOPS = 0x8080808080808080
@@ -73,7 +79,7 @@ cdef inline int class_at(
     width[0] = 1
     if lead < 0x80:
         return alphabet.classes[lead]
-    if lead >= NEXT_LINE:
+    if lead >= NEXT_TEXT:
         return SPACE if lead == NEXT_TOKEN else NEWLINE
     width[0] = min(<size_t>(2 + (lead >= 0xe0) + (lead >= 0xf0)), end - at)
     code = lead & (0x7f >> width[0])
@@ -171,6 +177,10 @@ cdef size_t symbol_end(
     return at
 
 
+cdef inline size_t packed_length(const uint8_t *token, size_t readable) noexcept nogil:
+    return <const uint8_t *>memchr(token, NEXT_TOKEN, readable) - token
+
+
 @cython.final
 cdef class TokenTable:
     """Distinct tokens with their counts. Ids follow first appearance."""
@@ -223,9 +233,10 @@ cdef class TokenTable:
         cdef Entry *entry = self.entries + index
         return hash_of(entry.head, self.arena + (entry.place >> 16), entry.place & 0xffff)
 
-    cdef inline int32_t add(
-        self, const uint8_t *token, size_t length, uint64_t head, int64_t count
-    ) except -1 nogil:
+    cdef inline size_t slot_of(
+        self, const uint8_t *token, size_t length, uint64_t head
+    ) noexcept nogil:
+        """The slot that holds the token, or else the empty one that would."""
         cdef size_t slot = hash_of(head, token, length) >> (64 - self.bits)
         cdef Entry *entry
         while self.slots[slot]:
@@ -233,10 +244,18 @@ cdef class TokenTable:
             if entry.head == head and (entry.place & 0xffff) == length and (
                 length <= 8 or memcmp(self.arena + (entry.place >> 16), token, length) == 0
             ):
-                entry.count += count
-                return self.slots[slot] - 1
+                break
             slot = (slot + 1) & ((<size_t>1 << self.bits) - 1)
-        return self.insert(slot, token, length, head, count)
+        return slot
+
+    cdef inline int32_t add(
+        self, const uint8_t *token, size_t length, uint64_t head, int64_t count
+    ) except -1 nogil:
+        cdef size_t slot = self.slot_of(token, length, head)
+        if not self.slots[slot]:
+            return self.insert(slot, token, length, head, count)
+        self.entries[self.slots[slot] - 1].count += count
+        return self.slots[slot] - 1
 
     cdef int32_t insert(
         self, size_t slot, const uint8_t *token, size_t length, uint64_t head, int64_t count
@@ -263,9 +282,9 @@ cdef class TokenTable:
         uint32_t longest,
         int32_t[::1] ids,
     ):
-        """Count the tokens of `block` and write their ids, with one LINE_END after each line.
+        """Count the tokens of `block` and write their ids, and the ends of documents and texts.
 
-        Returns the number of ids, how many of them are LINE_END, and the number of tokens left
+        Returns the number of ids, how many of them are ends, and the number of tokens left
         out for being longer than `longest` bytes.
         """
         if ids.shape[0] < block.shape[0] or longest > 0xffff:
@@ -285,8 +304,8 @@ cdef class TokenTable:
                 if kind == SPACE:
                     continue
                 if kind == NEWLINE:
-                    if found == 0 or ids[found - 1] != LINE_END:
-                        ids[found] = LINE_END
+                    if text[start] == NEXT_TEXT or found == 0 or ids[found - 1] < TEXT_END:
+                        ids[found] = TEXT_END if text[start] == NEXT_TEXT else DOCUMENT_END
                         found += 1
                         lines += 1
                     continue
@@ -324,13 +343,70 @@ cdef class TokenTable:
                     other.arena + (entry.place >> 16), entry.place & 0xffff, entry.head, entry.count
                 )
 
-    def id_of(self, str token):
-        """The id of `token`, which is added with a count of 0 if it is new."""
-        cdef bytes data = token.encode()
-        cdef size_t length = len(data)
-        if not 0 < length <= 0xffff:
-            raise ValueError("a token has 1 to 65,535 bytes")
-        return self.add(data, length, head_of(data, length, length), 0)
+    def ids_of(self, tokens):
+        """The id of each token, which is added with a count of 0 if it is new; -1 for one that
+        is empty or too long for a table."""
+        cdef int32_t[::1] ids = np.full(len(tokens), -1, np.int32)
+        cdef bytes data
+        cdef size_t length, n
+        for n, token in enumerate(tokens):
+            data = (<str?>token).encode("utf-8", "surrogatepass")
+            length = len(data)
+            if 0 < length <= 0xffff:
+                ids[n] = self.add(data, length, head_of(data, length, length), 0)
+        return np.asarray(ids)
+
+    def pack(self, const int64_t[::1] counts, Py_ssize_t partitions):
+        """The tokens whose `counts` are not 0, grouped by a hash: their bytes with NEXT_TOKEN
+        after each, their counts, where each partition starts in those two, and each id's place."""
+        cdef int64_t[:, ::1] starts = np.zeros((partitions + 2, 2), np.int64)
+        cdef int32_t[::1] places = np.full(self.size, -1, np.int32)
+        cdef uint8_t[::1] text = np.empty(self.arena_size + self.size, np.uint8)
+        cdef int64_t[::1] sorted_counts = np.empty(self.size, np.int64)
+        cdef size_t index, length, part
+        with nogil:
+            for index in range(self.size):
+                if counts[index]:
+                    places[index] = part = (mix(self.entry_hash(index)) >> 32) * partitions >> 32
+                    starts[part + 2, 0] += (self.entries[index].place & 0xffff) + 1
+                    starts[part + 2, 1] += 1
+            for part in range(2, <size_t>partitions + 2):
+                starts[part, 0] += starts[part - 1, 0]
+                starts[part, 1] += starts[part - 1, 1]
+            for index in range(self.size):
+                if counts[index]:
+                    part, length = places[index] + 1, self.entries[index].place & 0xffff
+                    memcpy(
+                        &text[starts[part, 0]], self.arena + (self.entries[index].place >> 16), length
+                    )
+                    text[starts[part, 0] + length] = NEXT_TOKEN
+                    places[index], sorted_counts[starts[part, 1]] = starts[part, 1], counts[index]
+                    starts[part, 0] += length + 1
+                    starts[part, 1] += 1
+        sizes = starts[partitions]
+        return (
+            np.asarray(text)[:sizes[0]], np.asarray(sorted_counts)[:sizes[1]],
+            np.asarray(starts)[:partitions + 1], np.asarray(places),
+        )
+
+    def add_packed(self, const uint8_t[::1] text, const int64_t[::1] counts):
+        """Add the counts of tokens as `pack` gives them."""
+        cdef size_t n, at = 0, end = text.shape[0], length
+        with nogil:
+            for n in range(<size_t>counts.shape[0]):
+                length = packed_length(&text[at], end - at)
+                self.add(&text[at], length, head_of(&text[at], length, end - at), counts[n])
+                at += length + 1
+
+    def find_packed(self, const uint8_t[::1] text, int32_t[::1] ids):
+        """Write the id of each token as `pack` gives them, or -1. Threads may share this call."""
+        cdef size_t n, at = 0, end = text.shape[0], length, slot
+        with nogil:
+            for n in range(<size_t>ids.shape[0]):
+                length = packed_length(&text[at], end - at)
+                slot = self.slot_of(&text[at], length, head_of(&text[at], length, end - at))
+                ids[n] = <int32_t>self.slots[slot] - 1
+                at += length + 1
 
     def tokens(self, const int64_t[::1] ids):
         cdef list found = []
@@ -347,12 +423,15 @@ cdef class TokenTable:
             )
         return found
 
-    def copy_counts(self, int64_t[::1] counts):
+    def counts(self):
+        cdef int64_t[::1] counts = np.empty(self.size, np.int64)
         cdef size_t index
-        for index in range(min(self.size, <size_t>counts.shape[0])):
-            counts[index] = self.entries[index].count
+        with nogil:
+            for index in range(self.size):
+                counts[index] = self.entries[index].count
+        return np.asarray(counts)
 
-    def flag_holders(self, const uint8_t[::1] wanted_bytes, size_t longest, uint8_t[::1] flags):
+    def flag_tokens(self, const uint8_t[::1] wanted_bytes, size_t longest, uint8_t[::1] flags):
         """Flag the tokens that hold one of the 256 `wanted_bytes`, or are longer than `longest`."""
         cdef size_t index, at, start, length
         cdef uint8_t flag

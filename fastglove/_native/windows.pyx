@@ -9,7 +9,7 @@ from .records cimport PART_BITS, PART_MASK, upper_part
 
 cdef enum:
     NEIGHBOURS_AT_ONCE = 2048  # they stay in the first-level cache
-    STEPS_A_CALL = 8192  # tens of milliseconds, so that Ctrl-C is soon heard
+    STEPS_PER_CALL = 8192  # tens of milliseconds, so that Ctrl-C is soon heard
 
 
 cdef class ColumnCounter:
@@ -63,7 +63,7 @@ cdef class ColumnCounter:
         cdef bint full = False
         self.windows.ids = &ids[0]
         with nogil:
-            for _step in range(STEPS_A_CALL):
+            for _step in range(STEPS_PER_CALL):
                 if self.column == words.shape[0]:
                     break
                 first = starts[self.column] + self.done

@@ -1,1 +1,1 @@
-"""What every stage needs: errors, threads, machine limits, safe files and progress."""
+"""What every stage needs: errors, threads, the machine's limits and progress."""

@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fastglove._runtime.threads import spans
+
 _HUGE_PAGES_FROM = 4 << 20
+_BYTES_AT_ONCE = 1 << 20
+
+Floats = NDArray[np.float32]
 
 
 def allocate(shape: int | tuple[int, ...], dtype: DTypeLike, huge: bool = True) -> NDArray[Any]:
@@ -39,3 +44,8 @@ class Buffer:
         if length > len(self._array):
             self._array = allocate(2 * length, self._array.dtype, huge=False)
         return self._array[:length]
+
+
+def steps(rows: int, dim: int) -> list[slice]:
+    """Slices of a float32 matrix, small enough that NumPy's temporary arrays stay in cache."""
+    return spans(rows, max(1, _BYTES_AT_ONCE // (4 * dim)))

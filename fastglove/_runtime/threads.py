@@ -105,6 +105,9 @@ class PerThread(Generic[Result]):
             self._values[thread] = self._make()
         return self._values[thread]
 
+    def values(self) -> list[Result]:
+        return list(self._values.values())
+
 
 def spans(length: int, step: int) -> list[slice]:
     """Consecutive slices of at most `step` that cover `range(length)`."""

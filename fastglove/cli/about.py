@@ -17,7 +17,7 @@ _DEMO_WORDS = ("rows", "sine", "error", "file", "integer", "largest", "socket", 
 @shared.output("Also save the model in this folder.", required=False)
 def demo(output: str | None) -> None:
     """Train on Python's own docstrings, and show some neighbours."""
-    from fastglove._runtime.stored import check_output_folder
+    from fastglove._io.folders import check_output_folder
     from fastglove.text.demo import demo_documents
 
     if output is not None:
@@ -58,7 +58,7 @@ def info(path: str | None, as_json: bool) -> None:
 
 def _installation() -> dict[str, Any]:
     from fastglove._native.dispatch import runnable
-    from fastglove._runtime.machine import Resources, format_size
+    from fastglove._runtime.resources import Resources, format_size
     from fastglove._runtime.simd import choose_simd
 
     resources = Resources.resolve()
@@ -74,7 +74,7 @@ def _installation() -> dict[str, Any]:
 
 
 def _contents(path: str) -> dict[str, Any]:
-    from fastglove._runtime.stored import StoredFolder, stored_kind
+    from fastglove._io.folders import StoredFolder, stored_kind
 
     if stored_kind(path) is None:
         vectors = fastglove.Vectors.load(path)

@@ -1,6 +1,7 @@
 """Options that several commands share. Each has the name and the default that it has in Python."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -8,7 +9,7 @@ from click.core import ParameterSource
 
 import fastglove
 from fastglove import settings
-from fastglove._runtime.machine import Budget
+from fastglove._runtime.resources import Budget
 
 if TYPE_CHECKING:
     from fastglove.text.corpus import Corpus
@@ -18,6 +19,7 @@ Options = dict[str, Any]
 
 # Beyond what the process holds at the start: later imports, thread stacks, the heap's slack.
 _PROCESS_MARGIN = 12 << 20
+_OPPOSITES = {"symmetric": "/--asymmetric"}
 
 
 def option(
@@ -48,41 +50,37 @@ def output(help: str, required: bool = True) -> Callable[[Command], Command]:
     return click.option("-o", "--output", metavar="PATH", required=required, help=help)
 
 
-encoding = option("--encoding", default="utf-8", help="Of the text files that are read.")
-as_json = flag("--json", "as_json", help="Print JSON, and nothing else.")
-dim = option("--dim", default=settings.DIM, help="Dimensions of a vector.")
-seed = option("--seed", default=settings.SEED, help="Of all random choices.")
-window = option("--window", default=settings.WINDOW, help="Words counted on each side.")
-min_count = option("--min-count", default=settings.MIN_COUNT, help="Leave out rarer words.")
+def declared(*names: str) -> Callable[[Command], Command]:
+    """The options for these settings, with the types, defaults and help that Python has."""
+    options = []
+    for name in names:
+        field, spelled = settings.FIELDS[name], f"--{name.replace('_', '-')}"
+        kind, help = field.metadata["kind"], field.metadata["help"]
+        spelled += _OPPOSITES.get(name, "")
+        rest = {"is_flag": True} if kind is bool else {"type": kind}
+        options.append(option(spelled, default=field.default, help=help, **rest))
+    return together(*options)
 
+
+encoding = option("--encoding", default="utf-8", help=settings.HELP["encoding"])
+as_json = flag("--json", "as_json", help="Print JSON, and nothing else.")
 text = together(
-    option("--tokenizer", default="whitespace", type=settings.TOKENIZERS, help="words: raw prose."),
-    flag("--lowercase", help="Fold case, in the text and in later queries."),
+    declared("tokenizer", "lowercase"),
     option("--stop-words", metavar="FILE", help="Words to leave out, one a line."),
     encoding,
 )
 counting = together(
-    window,
-    min_count,
-    option("--max-vocab", type=int, help="Keep only this many of the most frequent words."),
+    declared(*(field.name for field in fields(settings.CountSettings))),
     option("--vocabulary", metavar="PATH", help="Use these words: a text file or a saved folder."),
-    option("--symmetric/--asymmetric", default=True, help="Count both sides, or one."),
-    option("--weighting", default="harmonic", type=settings.WEIGHTINGS, help="By distance."),
-    option("--subsample", type=float, help="Thin out words more frequent than this, such as 1e-4."),
-    seed,
     flag("--records", help="INPUT is a Stanford record file, and --vocabulary its vocabulary."),
     option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster."),
 )
 machine = together(
-    option("--threads", type=int, help="[default: all cores]"),
+    option("--threads", type=int, help=settings.HELP["threads"]),
     option(
-        "--memory",
-        metavar="SIZE",
-        help="For the whole process, such as 2GB.  [default: 3/4 of free]",
+        "--memory", metavar="SIZE", help=f"{settings.HELP['memory']} It covers the whole process."
     ),
-    option(
-        "--workdir", metavar="FOLDER", help="For scratch data.  [default: the temporary folder]"
-    ),
+    option("--workdir", metavar="FOLDER", help=settings.HELP["workdir"]),
     flag("-q", "--quiet", help="Show no progress."),
 )
 

@@ -72,9 +72,7 @@ def heat_map(counts: str, words: list[str], output: str) -> None:
 @shared.output("Draw the log-log plot in this .png or .svg file.", required=False)
 @flag("--skipgram", help="Also time an epoch of gensim's skip-gram.")
 @option("--prefixes", default=settings.PREFIXES, help="How many prefixes to measure.")
-@shared.window
-@shared.min_count
-@shared.dim
+@shared.declared("window", "min_count", "dim")
 @shared.text
 @shared.machine
 @shared.as_json
@@ -85,7 +83,7 @@ def scaling(
     from fastglove.scaling import measure_scaling
 
     corpus = shared.take_corpus(inputs, options)
-    plots = None if output is None else _plots(output, *corpus.files())
+    plots = None if output is None else _plots(output, *corpus.source.paths())
     machine = shared.take_machine(options)
     with show_progress(quiet) as progress:
         result = measure_scaling(corpus, progress=progress, **machine, **options)

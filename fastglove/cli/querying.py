@@ -130,8 +130,8 @@ def export(
     vectors: str, output: str, format: str, part: str, limit: int | None, encoding: str
 ) -> None:
     """Write vectors in another tool's format."""
-    from fastglove._runtime.outputs import check_output_file
-    from fastglove._runtime.stored import StoredFolder, check_output_folder, stored_kind
+    from fastglove._io.folders import StoredFolder, check_output_folder, stored_kind
+    from fastglove._io.outputs import check_output_file
     from fastglove.vectors.writing import output_paths
 
     inputs = [vectors, *(StoredFolder(vectors).paths() if stored_kind(vectors) else ())]

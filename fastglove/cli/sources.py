@@ -3,18 +3,17 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import click
 
+from fastglove._io.folders import StoredFolder, stored_kind
 from fastglove._runtime.errors import InputError, SettingError, import_extra
-from fastglove._runtime.machine import StrPath
-from fastglove._runtime.stored import StoredFolder, stored_kind
+from fastglove._runtime.resources import StrPath
 from fastglove.cli.options import Options, given, take_corpus, take_machine
 from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.settings import differences
-from fastglove.text.corpus import Corpus
 
 
 class Source:
@@ -42,16 +41,11 @@ class Source:
 
     def paths(self) -> Iterator[StrPath]:
         """Everything that is read."""
-        yield from self._inputs if self.kind else self.corpus.files()
+        yield from self._inputs if self.kind else self.corpus.source.paths()
         yield from self._extras
 
-    def machine_beside(self, counts: Cooccurrences) -> Options:
-        """The machine options for a stage that runs while `counts` are held."""
-        if (budget := self.machine.get("memory")) is None:
-            return self.machine
-        return self.machine | {"memory": replace(budget, held=budget.held + counts.store.memory)}
-
-    def open(self) -> Corpus | Cooccurrences | str | None:
+    def open(self) -> Any:
+        """A corpus, counts, the path of a saved folder, or None where there are no inputs."""
         if self._words is not None:
             encoding = self.corpus.encoding
             return Cooccurrences.from_stanford(

@@ -10,10 +10,10 @@ from typing import Any
 
 import click
 
+from fastglove._io.outputs import atomic_file, writing_errors
 from fastglove._runtime.checks import positive_number, whole_number
 from fastglove._runtime.errors import OutputError
-from fastglove._runtime.machine import Resources, resolve_threads
-from fastglove._runtime.outputs import atomic_file, writing_errors
+from fastglove._runtime.resources import Resources, resolve_threads
 from fastglove.cli.options import Command, given, process_budget, together
 from fastglove.settings import MAX_EPOCHS, CountSettings, TrainSettings
 
@@ -75,7 +75,7 @@ def cooccur(
     from fastglove.stanford import counting
 
     weighting = "harmonic" if distance_weighting else "flat"
-    settings = CountSettings(window_size, symmetric=symmetric > 0, weighting=weighting)
+    settings = CountSettings(window=window_size, symmetric=symmetric > 0, weighting=weighting)
     resources = _resources(rest["memory"], rest["overflow_file"])
     with writing_errors("standard output"):
         summary = counting.cooccur(sys.stdout.buffer, vocab_file, settings, resources)
@@ -141,7 +141,15 @@ def glove(
             rest[name] = None
     positive_number("-grad-clip", rest["grad_clip"])
     epochs = max(1, whole_number("-iter", rest["iter"], 0, MAX_EPOCHS))
-    settings = TrainSettings(vector_size, x_max, alpha, epochs, eta, "stanford", seed=_seed(seed))
+    settings = TrainSettings(
+        dim=vector_size,
+        x_max=x_max,
+        alpha=alpha,
+        epochs=epochs,
+        learning_rate=eta,
+        optimizer="stanford",
+        seed=_seed(seed),
+    )
     resources = Resources.resolve(min(whole_number("-threads", threads), resolve_threads(None)))
     Glove(**rest).run(settings, resources, _log)
 

@@ -9,8 +9,8 @@ from datetime import timedelta
 
 import click
 
-from fastglove._runtime.machine import si_prefixed
 from fastglove._runtime.progress import Progress, ProgressCallback
+from fastglove._runtime.resources import si_prefixed
 from fastglove._runtime.words import printable
 
 _LOG_EVERY_SECONDS = 10

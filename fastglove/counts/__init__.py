@@ -1,1 +1,1 @@
-"""From token ids to co-occurrence counts, stored as shuffled records in tiles."""
+"""From a corpus to its counts, in three stages: read, choose the vocabulary, count pairs."""

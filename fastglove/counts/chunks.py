@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastglove._native.dispatch import LINE_END_ID, PADDING
+from fastglove._native.dispatch import DOCUMENT_END_ID, PADDING
 from fastglove._native.positions import scatter, tally
 from fastglove._runtime.buffers import allocate
 from fastglove._runtime.threads import Workers, spans
-from fastglove.counts.geometry import Geometry
+from fastglove.store.geometry import Geometry
 
-BYTES_A_TOKEN = 8  # its id, and its entry in the index
-_TOKENS_A_CALL = 1 << 21
+_TOKENS_PER_CALL = 1 << 21
 
 
 class Chunk(NamedTuple):
@@ -36,7 +35,7 @@ def chunks(blocks: Iterable[NDArray[np.int32]], capacity: int, window: int) -> I
     margin = window + PADDING
     full = capacity + 2 * margin
     ids = allocate(full + margin, np.int32)
-    ids[:margin] = LINE_END_ID
+    ids[:margin] = DOCUMENT_END_ID
     filled, is_whole = margin, True
     for block in blocks:
         while len(block):
@@ -47,7 +46,7 @@ def chunks(blocks: Iterable[NDArray[np.int32]], capacity: int, window: int) -> I
             taken = block[: full - filled]
             ids[filled : filled + len(taken)] = taken
             filled, block = filled + len(taken), block[len(taken) :]
-    ids[filled : filled + margin] = LINE_END_ID
+    ids[filled : filled + margin] = DOCUMENT_END_ID
     yield Chunk(ids, slice(margin, filled), is_whole)
 
 
@@ -60,7 +59,7 @@ def index_positions(chunk: Chunk, geometry: Geometry, workers: Workers) -> Index
 
     def steps(part: int) -> Iterator[tuple[int, NDArray[np.int32]]]:
         ids = own[parts[part]]
-        for step in spans(len(ids), _TOKENS_A_CALL):
+        for step in spans(len(ids), _TOKENS_PER_CALL):
             workers.check()
             yield chunk.own.start + parts[part].start + step.start, ids[step]
 

@@ -6,20 +6,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fastglove._io.folders import StoredFolder, write_folder
+from fastglove._io.outputs import open_output
 from fastglove._runtime.errors import InputError, OutputError
-from fastglove._runtime.machine import Memory, Resources, StrPath
-from fastglove._runtime.outputs import open_output
-from fastglove._runtime.stored import StoredFolder, write_folder
-from fastglove.counts.importing import store_cells
-from fastglove.counts.stanford_files import (
+from fastglove._runtime.resources import Memory, Resources, StrPath
+from fastglove.settings import CountSettings
+from fastglove.store.importing import store_cells
+from fastglove.store.records import RecordStore
+from fastglove.store.saving import open_store, write_store
+from fastglove.store.stanford_files import (
     RecordFile,
     format_vocabulary,
     read_vocabulary,
     write_records,
 )
-from fastglove.counts.storage import open_store, write_store
-from fastglove.counts.store import RecordStore
-from fastglove.settings import CountSettings, stored_counting
 from fastglove.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -68,12 +68,12 @@ class Cooccurrences:
     def load(cls, path: StrPath) -> "Cooccurrences":
         """Open saved counts. The records are verified, and stay on disk."""
         folder = StoredFolder(path, "counts")
-        settings = stored_counting(folder.details["counting"])
+        settings = folder.details["counting"] and CountSettings.stored(folder.details["counting"])
         return cls(Vocabulary.read(folder), open_store(folder), settings)
 
     def to_scipy(self, *, threads: int | None = None, memory: Memory = None) -> "csr_array":
         """The whole matrix, in float32."""
-        from fastglove.counts.matrices import to_csr  # SciPy is slow to import
+        from fastglove.store.matrices import to_csr  # SciPy is slow to import
 
         return to_csr(self.store, self.nnz, Resources.resolve(threads, memory))
 
@@ -88,7 +88,7 @@ class Cooccurrences:
         workdir: StrPath | None = None,
     ) -> "Cooccurrences":
         """From any square SciPy or dense matrix, symmetric or not. Repeated cells add up."""
-        from fastglove.counts.matrices import MatrixCells
+        from fastglove.store.matrices import MatrixCells
 
         vocabulary, resources = Vocabulary(words), Resources.resolve(threads, memory, workdir)
         cells = MatrixCells(matrix, vocabulary.words)

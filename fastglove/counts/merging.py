@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import asdict
 
 from fastglove._runtime.errors import InputError, SettingError
-from fastglove._runtime.machine import Memory, Resources, StrPath
 from fastglove._runtime.progress import ProgressCallback
-from fastglove.counts.combining import FLOATS, Spills, combine_stripes
+from fastglove._runtime.resources import Memory, Resources, StrPath
 from fastglove.counts.cooccurrences import Cooccurrences
-from fastglove.counts.store import RECORD_BYTES, RecordStore
+from fastglove.memory import BYTES_PER_WORD
 from fastglove.settings import differences
-from fastglove.text.selection import BYTES_A_WORD
+from fastglove.store.combining import FLOATS, Spills, combine_stripes
+from fastglove.store.records import RECORD_BYTES, RecordStore
 from fastglove.text.vocabulary import Vocabulary
 
 _MUST_MATCH = ("window", "symmetric", "weighting", "subsample")
@@ -35,8 +35,8 @@ def merge(
     if first is None:
         raise InputError("there are no counts to merge")
     words, geometry = len(first.words), first.store.geometry
-    resources.require(3 * words * BYTES_A_WORD, f"merging counts of {words:,} words")
-    resources = resources.without(2 * words * BYTES_A_WORD)
+    resources.require(3 * words * BYTES_PER_WORD, f"merging counts of {words:,} words")
+    resources = resources.without(2 * words * BYTES_PER_WORD)
     spills, word_counts = Spills(geometry, FLOATS, resources), first.vocabulary.counts
     spills.add(first.store.stripes)
     largest = len(first.store)

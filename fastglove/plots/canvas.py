@@ -12,9 +12,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 
+from fastglove._io.outputs import atomic_file, check_output_file
 from fastglove._runtime.errors import FastGloveWarning, OutputError
-from fastglove._runtime.machine import StrPath
-from fastglove._runtime.outputs import atomic_file, check_output_file
+from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import printable
 
 INK, BLUE, ORANGE, GREY = "#222222", "#1f6fb2", "#d9622b", "#8a8a8a"

@@ -16,7 +16,7 @@ from matplotlib.ticker import (
 
 from fastglove._runtime.errors import SettingError
 from fastglove.counts.cooccurrences import Cooccurrences
-from fastglove.models.model import Model
+from fastglove.model import Model
 from fastglove.plots.canvas import BLUE, GREY, INK, ORANGE, Labels, new_figure
 from fastglove.scaling import Scaling
 

@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from fastglove._runtime.machine import Resources
-from fastglove._runtime.reading import read_stored_bytes
-from fastglove.counting import count_here
-from fastglove.counts.stanford_files import format_vocabulary, read_vocabulary, write_records
+from fastglove._io.reading import read_stored_bytes
+from fastglove._runtime.resources import Resources
+from fastglove.counts.choosing import check_vocabulary_size, frequent_words, given_words
+from fastglove.counts.machines import ThisMachine
+from fastglove.counts.reading import read_corpus, warn_of_long_tokens
+from fastglove.counts.word_ids import Thinning
+from fastglove.memory import MemoryPlan
 from fastglove.settings import CountSettings
+from fastglove.store.geometry import Geometry
+from fastglove.store.records import RecordStore
+from fastglove.store.stanford_files import format_vocabulary, read_vocabulary, write_records
 from fastglove.text.corpus import Corpus
-from fastglove.text.scanning import scan, warn_of_long_tokens
-from fastglove.text.selection import check_vocabulary_size, select_frequent
+from fastglove.text.sources import Source
 from fastglove.text.tokenizers import Tokenizer, char_classes
 
 # Latin-1 maps each byte to one character and back, so any bytes pass through unchanged.
@@ -26,33 +31,42 @@ def _spelling(token: str) -> str:
     return token[:end]
 
 
-class _StandardInput(Corpus):
-    def __init__(self) -> None:
-        super().__init__("-")
+class _StandardInput(Source):
+    def blocks(self, size: int) -> Iterator[bytes]:
+        return (block.decode(BYTES).encode() for block in read_stored_bytes("-", size))
 
+    def __str__(self) -> str:
+        return "standard input"
+
+
+class _Bytes(Corpus):
     def tokenizer(self) -> Tokenizer:
         classes = char_classes(SPACE=" \t", NEWLINE="\n")
         return Tokenizer(classes, _spelling, b"\r\0", longest=0xFFFF, longest_as_is=_KEPT_BYTES)
 
-    def _text(self, size: int) -> Iterator[bytes]:
-        return (block.decode(BYTES).encode() for block in read_stored_bytes("-", size))
-
 
 def vocab_count(out: BinaryIO, min_count: int, max_vocab: int, resources: Resources) -> str:
     """Returns a summary for the log, as the other tools do."""
-    corpus = _StandardInput()
-    text = scan(corpus, resources, None, keep_ids=False)
-    warn_of_long_tokens(text.name, text.too_long, text.tokenizer.longest)
-    limits = max(min_count, 1), max_vocab if max_vocab > 0 else None
-    vocabulary = select_frequent(text, corpus.settings, *limits, resources).vocabulary
+    corpus, memory = _Bytes(_StandardInput()), MemoryPlan(resources)
+    text = read_corpus(corpus, memory, keep_ids=False)
+    warn_of_long_tokens(corpus, text)
+    vocabulary = frequent_words(
+        text.runs, None, min_count, max_vocab if max_vocab > 0 else None, memory
+    )
     out.write(format_vocabulary(vocabulary, BYTES))
-    return f"Processed {text.ids.tokens} tokens.\nUsing vocabulary of size {len(vocabulary)}."
+    return f"Processed {text.tokens} tokens.\nUsing vocabulary of size {len(vocabulary)}."
 
 
 def cooccur(out: BinaryIO, vocab_file: str, settings: CountSettings, resources: Resources) -> str:
-    vocabulary = read_vocabulary(vocab_file, BYTES)
-    check_vocabulary_size(len(vocabulary))
-    half = resources.memory // 2  # left for sorting the rows
-    counts = count_here(_StandardInput(), settings, vocabulary, resources, None, lambda *_: half)
-    write_records(counts.store, out, resources.without(resources.memory - half))
-    return f"Wrote {counts.nnz} records for {len(vocabulary)} words."
+    corpus, words = _Bytes(_StandardInput()), read_vocabulary(vocab_file, BYTES).words
+    check_vocabulary_size(len(words))
+    half = resources.without(resources.memory // 2)  # the rest is for sorting the rows
+    machine = ThisMachine(MemoryPlan(half), None)
+    text = machine.read(corpus)
+    warn_of_long_tokens(corpus, text)
+    vocabulary = given_words(text.runs, corpus, words)
+    del text
+    stripes = machine.count_pairs(vocabulary, settings, Thinning())
+    store = RecordStore(Geometry.for_words(len(words)), settings.symmetric, stripes)
+    write_records(store, out, half)
+    return f"Wrote {store.count_cells()} records for {len(words)} words."

@@ -9,14 +9,14 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from fastglove._io.reading import reading_errors
+from fastglove._io.spool import Spool, StoredArray
 from fastglove._native.shuffling import shuffle as shuffle_in_place
 from fastglove._runtime.buffers import allocate
-from fastglove._runtime.machine import Resources
-from fastglove._runtime.reading import reading_errors
-from fastglove._runtime.spool import Extent, Spool
+from fastglove._runtime.resources import Resources
 from fastglove._runtime.threads import Item, Workers
-from fastglove.counts.stanford_files import RECORD as FIELDS
-from fastglove.counts.stanford_files import check_whole_records
+from fastglove.store.stanford_files import RECORD as FIELDS
+from fastglove.store.stanford_files import check_whole_records
 
 RECORD = np.dtype((np.void, FIELDS.itemsize))  # opaque, so that NumPy copies it whole
 _BUCKETS = 256
@@ -24,7 +24,7 @@ _LARGEST_BLOCK = 1 << 20  # records
 _BLOCKS_IN_FLIGHT = 3  # for each thread
 
 Records = NDArray[np.void]
-Part = tuple[Extent, int, int]
+Part = tuple[StoredArray, int, int]
 
 
 def shuffle(source: BinaryIO, out: BinaryIO, seed: int, resources: Resources) -> str:

@@ -2,23 +2,25 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
 
+from fastglove._io.outputs import atomic_file, check_output_file
+from fastglove._io.reading import reading_errors
+from fastglove._runtime.buffers import Floats, steps
 from fastglove._runtime.errors import InputError
-from fastglove._runtime.machine import Resources
-from fastglove._runtime.outputs import atomic_file, check_output_file
-from fastglove._runtime.reading import reading_errors
+from fastglove._runtime.resources import Resources
 from fastglove._runtime.threads import Workers
 from fastglove.counts.cooccurrences import Cooccurrences
-from fastglove.counts.importing import store_cells
-from fastglove.counts.stanford_files import RecordFile, read_vocabulary
-from fastglove.models.parameters import BIAS, BIAS_SQUARES, Floats, Parameters, steps
-from fastglove.models.training import Training
 from fastglove.settings import TrainSettings
 from fastglove.stanford.counting import BYTES
+from fastglove.store.importing import store_cells
+from fastglove.store.stanford_files import RecordFile, read_vocabulary
+from fastglove.training.optimizers import Stanford
+from fastglove.training.parameters import BIAS, BIAS_SQUARES, Parameters
+from fastglove.training.run import Recipe, Training
 from fastglove.vectors.writing import write_text
 
 _UNKNOWN = "<unk>"
@@ -54,7 +56,7 @@ class Glove:
         words, dim = len(vocabulary), settings.dim
         for path in filter(None, (self.init_param_file, self.init_gradsq_file)):
             _check_state_size(path, words, dim)
-        size = 2 * Parameters.size(words, dim, per_coordinate=True)
+        size = 2 * words * Parameters.bytes_per_word(dim, per_coordinate=True)
         resources.require(size, f"training {words:,} words in {dim} dimensions")
         records = RecordFile(self.input_file, resources)
         if not len(records):
@@ -65,11 +67,13 @@ class Glove:
 
         with Workers(resources.threads, inline=False) as workers:
             counts = Cooccurrences(vocabulary, store)
-            training = Training(counts, settings, workers, clip=self.grad_clip)
+            training = Training(
+                counts, replace(Recipe.of(settings), optimizer=Stanford(self.grad_clip)), workers
+            )
             state = _State(training.parameters, vocabulary.words, workers)
             if self.init_param_file:
                 state.load(self.init_param_file, squares=False)
-                training.measure_start(is_warm=True)
+                training.note_warm_start()
             if self.init_gradsq_file:
                 state.load(self.init_gradsq_file, squares=True)
             if self.save_init_param:

@@ -1,1 +1,1 @@
-"""From any source of text to token ids and a vocabulary."""
+"""Sources of text, the ways to split it, and vocabularies."""

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterable
 
+from fastglove._io.reading import read_lines
 from fastglove._runtime.errors import SettingError
-from fastglove._runtime.machine import StrPath
-from fastglove._runtime.reading import read_lines
+from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import as_items, as_word
 
 # From "#", "//" or Snowball's "|" to the end of a line, if words follow. "#tag" alone is a word.

@@ -3,30 +3,26 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import islice
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastglove._native.dispatch import LINE_END_ID
-from fastglove._native.tokens import CharClass, TokenPacker, TokenTable, last_boundary
-from fastglove._runtime.checks import one_of
-from fastglove._runtime.errors import InputError, import_extra
+from fastglove._io.reading import BLOCK_BYTES
+from fastglove._native.dispatch import TEXT_END_ID
+from fastglove._native.tokens import END_OF_TEXT, CharClass, TokenTable, last_boundary
+from fastglove._runtime.errors import import_extra
 from fastglove._runtime.words import (
     BYTE_ORDER_MARK,
     INVISIBLE,
-    as_items,
-    as_word,
-    describe,
     normalize,
 )
-from fastglove.settings import MAX_TOKEN_BYTES, TOKENIZERS
+from fastglove.settings import MAX_TOKEN_BYTES, TextSettings
 from fastglove.text import unicode_ranges
+from fastglove.text.packing import joined, pack
 
 Split = Callable[[str], Iterable[str]]
 
-_TOKENS_AT_ONCE = 4096
 _LAST_SPACE = 0x3000
 _LAST_SYMBOL = 0x1FFFF
 
@@ -53,36 +49,56 @@ class Tokenizer:
     needs_spaces: bool = False
 
     def blocks(self, text: Iterable[bytes], size: int) -> Iterator[bytes]:
-        """UTF-8 in pieces of any size, as blocks that end between tokens."""
+        """A source's blocks, as blocks that end between tokens."""
         if self.split is None:
             return _cut_between_tokens(text, self.classes, self.longest)
         assert self.cut_classes is not None
-        return pack(self._split_lines(_cut_between_tokens(text, self.cut_classes)), size)
+        return joined(self._split_lines(_cut_between_tokens(text, self.cut_classes), size), size)
 
-    def _split_lines(self, blocks: Iterable[bytes]) -> Iterator[tuple[Iterable[str], bool]]:
+    def _split_lines(self, blocks: Iterable[bytes], size: int) -> Iterator[bytes]:
         assert self.split is not None
         for block in blocks:
-            *lines, rest = block.decode().split("\n")
-            for line in lines:
-                yield self.split(line) if line else (), True
-            if rest:
-                yield self.split(rest), False
+            for number, text in enumerate(block.split(END_OF_TEXT)):
+                lines = text.decode().split("\n")
+                tokens = (self.split(line) if line else () for line in lines)
+                yield END_OF_TEXT if number else b""
+                yield from pack(zip(tokens, [True] * (len(lines) - 1) + [False], strict=True), size)
+
+    def scan(self, block: bytes, ids: NDArray[np.int32]) -> "Scanned":
+        """The tokens of one of our blocks. `ids` has room for one for each byte."""
+        table = TokenTable(max(4, min(len(block) >> 4, 1 << 16).bit_length()))
+        found, ends, too_long = table.scan(block, self.classes, self.longest, ids)
+        return Scanned(table, ids[:found], ends, too_long)
+
+    def tokens(self, text: Iterable[bytes]) -> Iterator[tuple[list[str], NDArray[np.int32]]]:
+        """For each block of `text`, the spellings of its distinct tokens, and its ids."""
+        for block in self.blocks(text, BLOCK_BYTES):
+            table, ids, *_ = self.scan(block, np.empty(len(block), np.int32))
+            yield list(map(self.spelling, table.tokens(np.arange(len(table))))), ids
 
 
-def make_tokenizer(choice: "str | Split | None", lowercase: bool) -> Tokenizer:
-    """The tokenizer for a name or a function; None is for ready-made tokens."""
+class Scanned(NamedTuple):
+    table: TokenTable
+    ids: NDArray[np.int32]  # in the table, with the ends of documents and texts
+    ends: int
+    too_long: int
+
+
+def make_tokenizer(settings: TextSettings, function: Split | None = None) -> Tokenizer:
+    """The tokenizer that `settings` name, which may be the user's `function`."""
+    choice, lowercase = settings.tokenizer, settings.lowercase
     capitals = bytes(range(ord("A"), ord("Z") + 1)) if lowercase else b""
     build = partial(
         Tokenizer,
         spelling=partial(normalize, lowercase=lowercase),
         respelled_bytes=capitals + bytes(range(0x80, 0x100)),
     )
-    if choice is None:
+    if choice == "none":
         return build(char_classes())
-    if callable(choice):
-        return build(char_classes(), split=choice, cut_classes=char_classes(NEWLINE="\n"))
+    if function is not None:
+        return build(char_classes(), split=function, cut_classes=char_classes(NEWLINE="\n"))
     spaces = "".join(filter(str.isspace, map(chr, range(_LAST_SPACE + 1))))
-    if one_of("tokenizer", choice, TOKENIZERS) == "whitespace":
+    if choice == "whitespace":
         return build(char_classes(_LAST_SPACE + 1, SPACE=spaces, NEWLINE="\n"), needs_spaces=True)
     if choice == "words":
         return build(_prose_classes(spaces), needs_spaces=True)
@@ -141,41 +157,7 @@ def _cut_between_tokens(
         yield block
 
 
-def pack(lines: Iterable[tuple[Any, bool]], size: int) -> Iterator[bytes]:
-    """Ready-made tokens, and whether a line ends after them, as blocks of about `size` bytes."""
-    packer = TokenPacker(as_word)
-    for tokens, ends_line in lines:
-        if isinstance(tokens, str):
-            raise InputError(
-                f"expected a list of tokens, not the {describe(tokens)}; "
-                "use Corpus(paths) for files, or Corpus.from_texts(strings) for documents"
-            )
-        if isinstance(tokens, list) and len(tokens) <= _TOKENS_AT_ONCE:
-            _add(packer, tokens, ends_line)
-        else:
-            rest = iter(as_items(tokens, "a list of tokens"))
-            while batch := list(islice(rest, _TOKENS_AT_ONCE)):
-                _add(packer, batch, False)
-                if packer.size >= size:
-                    yield packer.take()
-            _add(packer, [], ends_line)
-        if packer.size >= size:
-            yield packer.take()
-    yield packer.take()
-
-
-def _add(packer: TokenPacker, tokens: list[str], ends_line: bool) -> None:
-    try:
-        packer.add(tokens, ends_line)
-    except UnicodeEncodeError as error:
-        raise InputError(f"cannot count a token: {error}") from error
-
-
 def split_text(text: str, tokenizer: Tokenizer) -> list[str]:
-    """The tokens of one string, as counting would see them before `spelling`."""
-    table, found = TokenTable(4), [np.empty(0, np.int64)]
-    for block in tokenizer.blocks([text.encode(errors="replace")], 1 << 20):
-        ids = np.empty(len(block), np.int32)
-        ids = ids[: table.scan(block, tokenizer.classes, tokenizer.longest, ids)[0]]
-        found.append(ids[ids != LINE_END_ID].astype(np.int64))
-    return table.tokens(np.concatenate(found))
+    """The tokens of one string, spelled as counting would."""
+    blocks = tokenizer.tokens([text.encode(errors="replace")])
+    return [words[n] for words, ids in blocks for n in ids[ids < TEXT_END_ID].tolist() if words[n]]

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from zlib_ng.zlib_ng import crc32
 
+from fastglove._io.folders import FolderWriter, StoredFolder, write_folder
+from fastglove._io.reading import display_name, read_lines
 from fastglove._runtime.errors import InputError, SettingError, UnknownWordError
-from fastglove._runtime.machine import StrPath
-from fastglove._runtime.reading import display_name, read_lines
-from fastglove._runtime.stored import FolderWriter, StoredFolder, write_folder
+from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import as_items, as_word, normalize
 from fastglove.settings import TextSettings, differences
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from fastglove._io.reading import display_name
 from fastglove._runtime.checks import whole_number
 from fastglove._runtime.errors import InputError
-from fastglove._runtime.machine import StrPath
-from fastglove._runtime.reading import display_name
+from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import describe, normalize
 from fastglove.settings import ANALOGY_CANDIDATES
 from fastglove.vectors.evaluation_files import Pair, Question, read_evaluation_file

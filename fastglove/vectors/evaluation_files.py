@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from fastglove._io.reading import display_name, read_lines
 from fastglove._runtime.errors import InputError
-from fastglove._runtime.machine import StrPath
-from fastglove._runtime.reading import display_name, read_lines
+from fastglove._runtime.resources import StrPath
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _NO_NUMBER = re.compile(r"nan|n/?a|null|-?inf(inity)?|\W*\d.*|#.*", re.IGNORECASE)

@@ -11,11 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastglove._native.numbers import parse_rows
-from fastglove._runtime.buffers import allocate
-from fastglove._runtime.errors import FastGloveWarning, InputError
-from fastglove._runtime.machine import StrPath, resolve_threads
-from fastglove._runtime.reading import (
+from fastglove._io.reading import (
     check_encoding,
     decode,
     display_name,
@@ -23,8 +19,11 @@ from fastglove._runtime.reading import (
     read_bytes,
     wrong_encoding,
 )
+from fastglove._native.numbers import parse_rows
+from fastglove._runtime.buffers import Floats, allocate
+from fastglove._runtime.errors import FastGloveWarning, InputError
+from fastglove._runtime.resources import StrPath, resolve_threads
 from fastglove._runtime.threads import Workers
-from fastglove.vectors.space import Floats
 
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,9})[ \t]*(?:\r?\n|\Z)")
 _NUMBER = re.compile(rb"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)

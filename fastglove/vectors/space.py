@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastglove._runtime.buffers import Floats
 from fastglove._runtime.checks import one_of, whole_number
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.threads import spans
@@ -14,7 +15,6 @@ from fastglove._runtime.words import as_items, normalize
 from fastglove.settings import ANALOGY_METHODS, TextSettings
 from fastglove.text.vocabulary import WordIndex
 
-Floats = NDArray[np.float32]
 Term = str | NDArray[Any]  # a word or a vector
 Terms = Term | Iterable[Term]
 Neighbours = list[tuple[str, float]]

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastglove._io.folders import StoredFolder, write_folder
+from fastglove._io.reading import display_name
+from fastglove._runtime.buffers import Floats
 from fastglove._runtime.checks import one_of, whole_number
 from fastglove._runtime.errors import InputError, SettingError, UnknownWordError, import_extra
-from fastglove._runtime.machine import StrPath
-from fastglove._runtime.reading import display_name
-from fastglove._runtime.stored import StoredFolder, write_folder
+from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import as_items, as_word
 from fastglove.settings import TOKENIZERS, VECTOR_FORMATS, TextSettings
 from fastglove.text.tokenizers import make_tokenizer, split_text
 from fastglove.text.vocabulary import Vocabulary
 from fastglove.vectors.reading import read_vectors
-from fastglove.vectors.space import Floats, WordSpace
+from fastglove.vectors.space import WordSpace
 from fastglove.vectors.writing import write_vectors
 
 
@@ -128,7 +129,7 @@ class Vectors(WordSpace):
         name = "whitespace" if self.text is None else self.text.tokenizer
         if name not in TOKENIZERS:
             raise SettingError("these words came from your own tokenizer: pass lists of tokens")
-        return make_tokenizer(name, lowercase=False)
+        return make_tokenizer(TextSettings(tokenizer=name))
 
     def _rows(self, rows: list[int]) -> Floats:
         return np.asarray(self.matrix[rows])

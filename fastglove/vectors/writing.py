@@ -8,15 +8,14 @@ from typing import BinaryIO
 
 import numpy as np
 
+from fastglove._io.folders import npy_bytes
+from fastglove._io.outputs import is_stream, open_output
 from fastglove._native.numbers import WIDEST_NUMBER, format_rows
-from fastglove._runtime.buffers import Buffer
+from fastglove._runtime.buffers import Buffer, Floats
 from fastglove._runtime.errors import OutputError
-from fastglove._runtime.machine import StrPath, resolve_threads
-from fastglove._runtime.outputs import is_stream, open_output
-from fastglove._runtime.stored import npy_bytes
+from fastglove._runtime.resources import StrPath, resolve_threads
 from fastglove._runtime.threads import PerThread, Workers, spans
 from fastglove._runtime.words import first_unwritable, printable
-from fastglove.vectors.space import Floats
 
 _NUMBERS_AT_ONCE = 1 << 17
 _BLANK_OR_CONTROL = re.compile(r"^[\s\ufeff]+$|[\0-\x08\x0e-\x1f\x7f-\x9f]")

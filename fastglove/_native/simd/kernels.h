@@ -10,7 +10,8 @@ enum {
     BATCH = 8,   /* cells of one row that the row-wise rule learns from at once */
     LOTS = 256,
     LONGEST_ROW = 4096,
-    LINE_END = INT32_MAX,
+    DOCUMENT_END = INT32_MAX,
+    TEXT_END = INT32_MAX - 1, /* ends a document too; never in the ids that pairs are counted in */
 };
 
 /* A stored cell. The key is `row << 16 | column`, both local to the tile. */

@@ -5,7 +5,7 @@ enum { POSITIONS_AHEAD = WIDEST };
 static int32_t gather_neighbours(const Windows *windows, const uint32_t *positions, int32_t count,
                                  int32_t last_id, int32_t *ids, uint32_t *weights) {
     const Windows w = *windows;
-    const ints bound = splat_int(last_id + 1), last_word = splat_int(LINE_END - 1);
+    const ints bound = splat_int(last_id + 1), last_word = splat_int(DOCUMENT_END - 1);
     int32_t found = 0;
     for (int32_t n = 0; n < count; n++) {
         const int32_t *centre = w.ids + positions[n], *later = w.ids + positions[n + POSITIONS_AHEAD];

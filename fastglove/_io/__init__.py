@@ -1,0 +1,1 @@
+"""Files: reading users' input, safe outputs, saved folders and scratch space."""

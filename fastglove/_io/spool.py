@@ -1,0 +1,176 @@
+"""Arrays that are written once and read many times: in memory while they fit, then on disk."""
+
+import _thread
+import os
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastglove._runtime.buffers import Buffer, allocate
+from fastglove._runtime.errors import ResourceError, StoredFileError
+from fastglove._runtime.resources import Resources, StrPath
+
+_LARGEST_SLAB = 64 << 20
+
+
+class OpenFile:
+    """A file that stays open, and so stays whole, for as long as an extent refers to it."""
+
+    def __init__(self, file: Any, name: str) -> None:
+        self.file, self.descriptor = file, file.fileno()
+        self.name = name
+        weakref.finalize(self, _close, file).atexit = False
+
+    @classmethod
+    def at(cls, path: StrPath, mode: str = "rb") -> "OpenFile":
+        return cls(open(path, mode, buffering=0), os.fspath(path))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OpenFile.at, (self.name,)
+
+
+def _close(file: IO[Any]) -> None:
+    # Freeing gigabytes of scratch takes the system seconds, which nobody need wait for.
+    if os.fstat(file.fileno()).st_size > _LARGEST_SLAB:
+        _thread.start_new_thread(file.close, ())
+    else:
+        file.close()
+
+
+@dataclass(frozen=True)
+class MemoryArray:
+    array: NDArray[Any]
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def read(self, start: int, stop: int, buffer: Buffer) -> NDArray[Any]:
+        return self.array[start:stop]
+
+    def read_into(self, start: int, out: NDArray[Any]) -> None:
+        out[:] = self.array[start : start + len(out)]
+
+    def read_ahead(self) -> None:
+        """It is here already."""
+
+
+@dataclass(frozen=True)
+class FileArray:
+    """Read with pread, not mapped: mapped pages would count against the memory budget."""
+
+    file: OpenFile
+    offset: int
+    length: int
+    itemsize: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def read(self, start: int, stop: int, buffer: Buffer) -> NDArray[Any]:
+        out = buffer.take(int(stop - start))
+        self.read_into(start, out)
+        return out
+
+    def read_into(self, start: int, out: NDArray[Any]) -> None:
+        rest, offset = out.view(np.uint8).data, self.offset + int(start) * self.itemsize
+        while len(rest):
+            try:
+                done = os.preadv(self.file.descriptor, [rest], offset)
+            except OSError as error:
+                raise StoredFileError(f"cannot read {self.file.name}: {error.strerror}") from error
+            if not done:
+                raise StoredFileError(f"{self.file.name} was cut while it was in use")
+            rest, offset = rest[done:], offset + done
+
+    def read_ahead(self) -> None:
+        if hasattr(os, "posix_fadvise") and self.length:
+            size = min(self.length * self.itemsize, _LARGEST_SLAB)
+            os.posix_fadvise(self.file.descriptor, self.offset, size, os.POSIX_FADV_WILLNEED)
+
+
+StoredArray = MemoryArray | FileArray
+
+
+def fetch(
+    stored: StoredArray, dtype: DTypeLike, start: int = 0, stop: int | None = None
+) -> NDArray[Any]:
+    """A copy of a stored array, or of a part of it."""
+    array = np.empty((len(stored) if stop is None else stop) - start, dtype)
+    stored.read_into(start, array)
+    return array
+
+
+class Spool:
+    """Keeps copies of arrays, for any number of threads, using at most `allowance` of memory.
+
+    The rest goes to `file`, or else to one without a name: nobody else can open that, and the
+    system reclaims it when its last extent is dropped or the process ends, however it ends.
+    """
+
+    def __init__(
+        self, resources: Resources, allowance: int = 0, file: OpenFile | None = None
+    ) -> None:
+        self.memory_used = 0
+        self._resources = resources
+        self._allowance = allowance
+        self._lock = threading.Lock()
+        self._slab: NDArray[np.uint8] = np.empty(0, np.uint8)
+        self._file = file
+        self._file_size = 0
+
+    def put(self, array: NDArray[Any]) -> StoredArray:
+        extent = self.put_in_memory(array)
+        try:
+            return self._put_on_disk(array) if extent is None else extent
+        except OSError as error:
+            raise ResourceError(
+                f"cannot write scratch data in {self._resources.scratch_folder()}: "
+                f"{error.strerror}; set workdir to a disk with room, or raise memory"
+            ) from error
+
+    def put_stream(self, blocks: Iterable[bytes]) -> OpenFile:
+        """The file of a new spool without an allowance, holding `blocks` one after another."""
+        for block in blocks:
+            self.put(np.frombuffer(block, np.uint8))
+        return self._opened()
+
+    def has_room(self, size: int) -> bool:
+        return size <= self._allowance - self.memory_used
+
+    def put_in_memory(self, array: NDArray[Any]) -> MemoryArray | None:
+        """None if the allowance is used up."""
+        size = -(-array.nbytes // 8) * 8
+        with self._lock:
+            if size > len(self._slab):
+                slab = min(self.memory_used, _LARGEST_SLAB, self._allowance - self.memory_used)
+                if not self.has_room(size):
+                    return None
+                self._slab = allocate(max(size, slab), np.uint8)
+                self.memory_used += len(self._slab)
+            space, self._slab = self._slab[: array.nbytes], self._slab[size:]
+        copy = space.view(array.dtype)
+        copy[:] = array
+        return MemoryArray(copy)
+
+    def _opened(self) -> OpenFile:
+        if self._file is None:
+            folder = self._resources.scratch_folder()
+            file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+            self._file = OpenFile(file, f"scratch data in {folder}")
+        return self._file
+
+    def _put_on_disk(self, array: NDArray[Any]) -> FileArray:
+        with self._lock:
+            extent = FileArray(self._opened(), self._file_size, len(array), array.itemsize)
+            self._file_size += array.nbytes
+        rest, offset = array.view(np.uint8).data, extent.offset
+        while len(rest):
+            done = os.pwrite(extent.file.descriptor, rest, offset)
+            rest, offset = rest[done:], offset + done
+        return extent

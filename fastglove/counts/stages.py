@@ -1,0 +1,181 @@
+"""From a corpus to its counts: read it, choose the vocabulary, count the pairs."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from fastglove._runtime.checks import whole_number
+from fastglove._runtime.errors import InputError, SettingError
+from fastglove._runtime.progress import ProgressCallback
+from fastglove._runtime.resources import Memory, Resources, StrPath
+from fastglove.counts.choosing import check_vocabulary_size, frequent_words, given_words
+from fastglove.counts.cooccurrences import Cooccurrences
+from fastglove.counts.machines import Machines, open_machines
+from fastglove.counts.reading import read_corpus, warn_of_long_tokens
+from fastglove.counts.weighting import keep_chances
+from fastglove.counts.word_ids import Thinning
+from fastglove.memory import MemoryPlan
+from fastglove.settings import CountSettings, differences, documented, pick
+from fastglove.store.geometry import Geometry
+from fastglove.store.records import RecordStore
+from fastglove.text.corpus import Corpus, CorpusLike, as_corpus
+from fastglove.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+VocabularyLike = Vocabulary | StrPath | Iterable[str]
+
+
+@documented
+def count(
+    corpus: CorpusLike,
+    *,
+    window: int = CountSettings.window,
+    min_count: int = CountSettings.min_count,
+    max_vocab: int | None = None,
+    symmetric: bool = CountSettings.symmetric,
+    weighting: str = CountSettings.weighting,
+    subsample: float | None = None,
+    vocabulary: VocabularyLike | None = None,
+    seed: int = CountSettings.seed,
+    threads: int | None = None,
+    memory: Memory = None,
+    workdir: StrPath | None = None,
+    client: "Client | None" = None,
+    progress: ProgressCallback | None = None,
+) -> Cooccurrences:
+    """Count how often words occur near each other.
+
+    Args:
+        corpus: A `Corpus`, a path, or an iterable of token lists.
+    """
+    asked = {"window": window, "min_count": min_count, "max_vocab": max_vocab, "seed": seed}
+    asked |= {"symmetric": symmetric, "weighting": weighting, "subsample": subsample}  # type: ignore[dict-item]
+    request = CountRequest(pick(CountSettings, asked), vocabulary)
+    plan = MemoryPlan(Resources.resolve(threads, memory, workdir))
+    return request.for_corpus(as_corpus(corpus)).run(plan, progress, client)
+
+
+@documented
+def count_words(
+    corpus: CorpusLike,
+    *,
+    min_count: int = 1,
+    threads: int | None = None,
+    memory: Memory = None,
+    workdir: StrPath | None = None,
+    progress: ProgressCallback | None = None,
+) -> Vocabulary:
+    """The words of a corpus with their counts, the most frequent first.
+
+    Args:
+        corpus: A `Corpus`, a path, or an iterable of token lists.
+    """
+    corpus, min_count = as_corpus(corpus), whole_number("min_count", min_count)
+    plan = MemoryPlan(Resources.resolve(threads, memory, workdir))
+    text = read_corpus(corpus, plan, progress, keep_ids=False)
+    warn_of_long_tokens(corpus, text)
+    return frequent_words(text.runs, corpus.settings, min_count, None, plan.without(text.memory))
+
+
+@dataclass(frozen=True)
+class CountJob:
+    corpus: Corpus
+    settings: CountSettings
+    supplied: Vocabulary | None = None
+
+    def run(
+        self,
+        memory: MemoryPlan,
+        progress: ProgressCallback | None = None,
+        client: "Client | None" = None,
+    ) -> Cooccurrences:
+        if self.supplied is not None:
+            memory.training_bytes(len(self.supplied))
+        with open_machines(client, memory, progress) as machines:
+            vocabulary = self.read_and_choose(machines, memory)
+            memory.training_bytes(len(vocabulary))
+            thinning = Thinning(
+                keep_chances(vocabulary, self.supplied, self.settings), self.settings.seed
+            )
+            stripes = machines.count_pairs(vocabulary, self.settings, thinning)
+        store = RecordStore(Geometry.for_words(len(vocabulary)), self.settings.symmetric, stripes)
+        if not len(store):
+            thinned = ", or subsampling left none" if self.settings.subsample else ""
+            raise InputError(
+                f"{self.corpus} has no pairs to count: "
+                f"no line holds two words of the vocabulary{thinned}"
+            )
+        return Cooccurrences(vocabulary, store, self.settings)
+
+    def read_and_choose(self, machines: Machines, memory: MemoryPlan) -> Vocabulary:
+        corpus, settings = self.corpus, self.settings
+        text = machines.read(corpus)
+        warn_of_long_tokens(corpus, text)
+        if not text.tokens:
+            raise InputError(f"{corpus} is empty: it has no tokens")
+        if self.supplied is None:
+            limits = settings.min_count, settings.max_vocab
+            vocabulary = frequent_words(
+                text.runs, corpus.settings, *limits, memory.without(text.memory)
+            )
+            lack = f"no word of {corpus} reaches min_count {settings.min_count}: lower min_count"
+        else:
+            vocabulary = given_words(text.runs, corpus, self.supplied.words)
+            if self.supplied.counts is None:  # so only the text can say which words to cut
+                vocabulary = vocabulary.cut(
+                    settings.min_count if settings.min_count > 1 else 0, settings.max_vocab
+                )
+            lack = f"no word of the vocabulary occurs in {corpus}"
+        if vocabulary.counts is None or not vocabulary.counts.any():
+            raise InputError(lack)
+        return vocabulary
+
+
+@dataclass(frozen=True)
+class CountRequest:
+    """The counting settings that were asked for. The rest are open."""
+
+    asked: dict[str, Any]
+    vocabulary: VocabularyLike | None = None
+
+    def __post_init__(self) -> None:
+        CountSettings(**self.asked)
+
+    def for_corpus(self, corpus: Corpus) -> CountJob:
+        settings = CountSettings(**self.asked)
+        if self.vocabulary is None:
+            return CountJob(corpus, settings)
+        supplied = whole = self._supplied(corpus.encoding)
+        whole.check_text(corpus.settings)
+        if whole.counts is not None:
+            supplied = whole.cut(self.asked.get("min_count", 0), settings.max_vocab)
+        if not len(supplied):
+            cut = f" that reaches min_count {settings.min_count}" if len(whole) else ""
+            raise InputError(f"the vocabulary has no word{cut}")
+        check_vocabulary_size(len(supplied))
+        return CountJob(
+            corpus, replace(settings, min_count=self.asked.get("min_count", 1)), supplied
+        )
+
+    def check(self, counts: Cooccurrences) -> None:
+        """Ready-made counts keep their settings, so asking for others is an error."""
+        asked = {name: value for name, value in self.asked.items() if name != "seed"}
+        if counts.settings is None:
+            found = [f"no {name} that we know of" for name in asked]
+        else:
+            found = differences(asdict(counts.settings), asked)
+        if self.vocabulary is not None and self._supplied("utf-8").words != counts.words:
+            found.append("another vocabulary")
+        if found:
+            raise SettingError(
+                f"these counts were made with {'; '.join(found)}: drop that setting, or count again"
+            )
+
+    def _supplied(self, encoding: str) -> Vocabulary:
+        words = self.vocabulary
+        if isinstance(words, str | os.PathLike):
+            return Vocabulary.load(words, encoding)
+        return words if isinstance(words, Vocabulary) else Vocabulary(words)  # type: ignore[arg-type]

@@ -1,0 +1,130 @@
+"""Model: trained word and context vectors, with their biases and how they came about."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastglove._io.folders import StoredFolder, write_folder
+from fastglove._runtime.buffers import Floats, allocate, steps
+from fastglove._runtime.checks import one_of
+from fastglove._runtime.errors import SettingError
+from fastglove._runtime.resources import StrPath, resolve_threads
+from fastglove.counts.cooccurrences import Cooccurrences
+from fastglove.settings import MODEL_PARTS, CountSettings, TrainSettings, documented
+from fastglove.text.vocabulary import Vocabulary
+from fastglove.vectors.vectors import Vectors
+
+_ARRAYS = ("word_vectors", "context_vectors", "word_biases", "context_biases")
+
+
+class Measure(Protocol):
+    def measure(self, model: "Model", counts: Cooccurrences, threads: int) -> float: ...
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """What `Trainer.fit` and `fastglove.load` return. Most uses need only `vectors`.
+
+    Args:
+        vocabulary: The words, with their counts and text settings.
+        word_vectors: A float32 row for each word.
+        context_vectors: A row for each word as a context.
+        word_biases: A number for each word.
+        context_biases: A number for each word as a context.
+        history: Each epoch's running loss: a cell's loss is taken just before its update.
+        settings: How it was trained, with the values that the data decided.
+        counting: How it was counted, or None for counts from elsewhere.
+        objective: What measures its loss.
+    """
+
+    vocabulary: Vocabulary
+    word_vectors: Floats
+    context_vectors: Floats
+    word_biases: Floats
+    context_biases: Floats
+    history: list[float]
+    settings: TrainSettings
+    counting: CountSettings | None
+    objective: Measure | None = None
+
+    @property
+    def words(self) -> list[str]:
+        return self.vocabulary.words
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        """Word plus context vectors: the ones to use."""
+        total = allocate(self.word_vectors.shape, np.float32)
+        for at in steps(*total.shape):
+            np.add(self.word_vectors[at], self.context_vectors[at], out=total[at])
+        return Vectors(self.words, total, self.vocabulary.text)
+
+    def part(self, name: str) -> Vectors:
+        """One kind of the model's vectors.
+
+        Args:
+            name: "sum" (which is `vectors`), "word", "context", or "both" side by side.
+        """
+        if one_of("part", name, MODEL_PARTS) == "sum":
+            return self.vectors
+        sides = {"word": self.word_vectors, "context": self.context_vectors}
+        matrix = np.hstack(list(sides.values())) if name == "both" else sides[name]
+        return Vectors(self.words, matrix, self.vocabulary.text)
+
+    @documented
+    def loss(self, counts: Cooccurrences, *, threads: int | None = None) -> float:
+        """The objective's mean over the nonzero cells. Skip-gram's negatives are drawn.
+
+        Args:
+            counts: Counts whose words are all the model's.
+        """
+        if self.objective is None:
+            raise SettingError(
+                f"set model.objective: {self.settings.objective!r} is not one of ours"
+            )
+        return self.objective.measure(self, counts, resolve_threads(threads))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Model ({self.settings.objective}) of {len(self.words):,} words, "
+            f"{self.settings.dim} dimensions, {len(self.history)} epochs>"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "vectors"}
+
+    def save(self, path: StrPath) -> None:
+        """Save the model for `fastglove.load` and `Vectors.load`.
+
+        Args:
+            path: A folder that is new, is empty, or holds a model.
+        """
+        details: dict[str, Any] = {
+            "dim": self.settings.dim,
+            "training": asdict(self.settings),
+            "counting": self.counting and asdict(self.counting),
+            "history": self.history,
+        }
+        with write_folder(path, "model", details) as folder:
+            for name in _ARRAYS:
+                folder.array(name, getattr(self, name))
+            shape = self.word_vectors.shape
+            sums = (self.word_vectors[at] + self.context_vectors[at] for at in steps(*shape))
+            folder.pieces("vectors", np.float32, shape, sums)
+            details |= self.vocabulary.write(folder)
+
+    @classmethod
+    def read(cls, path: StrPath) -> "Model":
+        folder = StoredFolder(path, "model")
+        details, vocabulary = folder.details, Vocabulary.read(folder)
+        model = cls(
+            vocabulary,
+            **{name: folder.array(name) for name in _ARRAYS},  # type: ignore[arg-type]
+            history=details["history"],
+            settings=TrainSettings.stored(details["training"]),
+            counting=details["counting"] and CountSettings.stored(details["counting"]),
+        )
+        model.vectors = Vectors(vocabulary.words, folder.array("vectors"), vocabulary.text)
+        return model

@@ -1,1 +1,0 @@
-"""From co-occurrence counts to models and vectors."""

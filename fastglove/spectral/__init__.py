@@ -1,0 +1,1 @@
+"""From counts to vectors without gradients: transforms, explicit vectors and SVD."""

@@ -1,0 +1,1 @@
+"""The record store: a sparse matrix as shuffled records in tiles, in memory or on disk."""

@@ -1,0 +1,163 @@
+"""The record store: 8-byte records, tile by tile, in memory or on disk.
+
+A record is one uint64: the column's local id, the row's local id (16 bits each) and a float32.
+Symmetric counts keep only the cells whose row is at least as frequent as their column.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._io.spool import FileArray, MemoryArray, Spool, StoredArray
+from fastglove._runtime.buffers import Buffer
+from fastglove._runtime.resources import Resources
+from fastglove._runtime.threads import PerThread, Workers
+from fastglove.store.geometry import Geometry
+
+RECORD_BYTES = 8
+RECORDS_PER_READ = 1 << 17
+
+
+class Tiles(NamedTuple):
+    """Consecutive tiles of one stripe. Tile `first_tile + k` begins at `records[starts[k]]`."""
+
+    first_tile: int
+    starts: NDArray[np.int64]
+    records: NDArray[np.uint64]
+
+    @property
+    def tiles(self) -> slice:
+        return slice(self.first_tile, self.first_tile + len(self.starts) - 1)
+
+    def kept_in(self, spool: Spool) -> "StoredTiles":
+        return StoredTiles(self.first_tile, self.starts, spool.put(self.records))
+
+    def borrowed(self) -> "StoredTiles":
+        return StoredTiles(self.first_tile, self.starts, MemoryArray(self.records))
+
+
+class StoredTiles(NamedTuple):
+    """Tiles that have been put away, in memory or on disk."""
+
+    first_tile: int
+    starts: NDArray[np.int64]
+    extent: StoredArray
+
+    @property
+    def size(self) -> int:
+        return int(self.starts[-1] - self.starts[0])
+
+    def read(self, buffer: Buffer, most_records: int = RECORDS_PER_READ) -> Iterator[Tiles]:
+        """A few tiles at a time, each valid until the next are taken."""
+        for first, last in tile_ranges(self.starts, most_records):
+            starts = self.starts[first : last + 1]
+            records = self.extent.read(starts[0], starts[-1], buffer)
+            yield Tiles(self.first_tile + first, starts - starts[0], records)
+
+
+Stripes = list[list[StoredTiles]]
+
+
+def tile_ranges(starts: NDArray[np.int64], most_records: int) -> Iterator[tuple[int, int]]:
+    """Ranges of tiles with at most `most_records` records, or else of one tile."""
+    first = 0
+    while first < len(starts) - 1:
+        last = max(first + 1, int(starts.searchsorted(starts[first] + most_records, "right")) - 1)
+        yield first, last
+        first = last
+
+
+@dataclass(frozen=True)
+class RecordStore:
+    """Finished counts: each stripe's segments cover its tiles once, in order, sorted by key."""
+
+    geometry: Geometry
+    symmetric: bool
+    stripes: Stripes
+
+    def __len__(self) -> int:
+        return sum(self.stripe_sizes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the records themselves, since scratch files have no names."""
+        stripes: Stripes = [[] for _ in self.stripes]
+        for stripe, piece in self.read_all():
+            stripes[stripe].append(piece._replace(records=piece.records.copy()).borrowed())
+        return RecordStore, (self.geometry, self.symmetric, stripes)
+
+    @cached_property
+    def stripe_sizes(self) -> list[int]:
+        return [sum(segment.size for segment in stripe) for stripe in self.stripes]
+
+    @property
+    def memory(self) -> int:
+        extents = (segment.extent for stripe in self.stripes for segment in stripe)
+        return RECORD_BYTES * sum(len(e) for e in extents if isinstance(e, MemoryArray))
+
+    def tile_sizes(self) -> NDArray[np.int64]:
+        """Records by stripe and tile."""
+        return np.array([np.concatenate([np.diff(s.starts) for s in row]) for row in self.stripes])
+
+    def read(
+        self, stripe: int, buffer: Buffer, most_records: int = RECORDS_PER_READ
+    ) -> Iterator[Tiles]:
+        for segment in self.stripes[stripe]:
+            yield from segment.read(buffer, most_records)
+
+    def read_all(self) -> Iterator[tuple[int, Tiles]]:
+        buffer = Buffer(np.uint64)
+        for stripe in range(self.geometry.blocks):
+            for piece in self.read(stripe, buffer):
+                yield stripe, piece
+
+    def read_ahead(self, stripe: int) -> None:
+        for segment in self.stripes[stripe]:
+            segment.extent.read_ahead()
+
+    def tile(self, stripe: int, tile: int, buffer: Buffer) -> Tiles:
+        first, starts, extent = next(s for s in self.stripes[stripe][::-1] if s.first_tile <= tile)
+        start, stop = starts[tile - first : tile - first + 2]
+        return Tiles(tile, np.array([0, stop - start]), extent.read(start, stop, buffer))
+
+    def cell(self, row: int, column: int) -> float:
+        if self.symmetric and row > column:
+            row, column = column, row
+        row_place, column_place = self.geometry.places[[row, column]].tolist()
+        records = self.tile(column_place >> 16, row_place >> 16, Buffer(np.uint64)).records
+        key = (row_place & 0xFFFF) << 16 | column_place & 0xFFFF
+        return float(records.view(np.float32)[1::2][records.view(np.uint32)[::2] == key].sum())
+
+    def diagonal(self) -> NDArray[np.float32]:
+        """Its nonzero counts, in no useful order."""
+        parts, buffer = [], Buffer(np.uint64)
+        for block in range(self.geometry.blocks):
+            records = self.tile(block, block, buffer).records
+            keys = records.view(np.uint16).reshape(-1, 4)
+            parts.append(records.view(np.float32)[1::2][keys[:, 0] == keys[:, 1]])
+        return np.concatenate(parts)
+
+    def count_cells(self) -> int:
+        """The nonzero cells of the whole matrix, both triangles."""
+        return 2 * len(self) - len(self.diagonal()) if self.symmetric else len(self)
+
+    def cached(self, resources: Resources) -> "RecordStore":
+        """The same store, with as much of it in memory as `resources` allow."""
+        most = 8 * RECORDS_PER_READ
+        spool = Spool(resources, resources.memory - resources.threads * most * RECORD_BYTES)
+        buffers = PerThread(lambda: Buffer(np.uint64))
+
+        def fetch(segment: StoredTiles) -> list[StoredTiles]:
+            if isinstance(segment.extent, FileArray) and spool.has_room(segment.size * 8):
+                pieces = segment.read(buffers.get(), most)
+                copies = [(p.first_tile, p.starts, spool.put_in_memory(p.records)) for p in pieces]
+                if all(extent is not None for *_, extent in copies):
+                    return [StoredTiles._make(copy) for copy in copies]
+            return [segment]
+
+        with Workers(resources.threads) as workers:
+            stripes = workers.map(lambda row: [c for s in row for c in fetch(s)], self.stripes)
+            return replace(self, stripes=list(stripes))

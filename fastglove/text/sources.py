@@ -1,0 +1,101 @@
+"""Where text comes from. A source knows nothing of tokenizers or of counting."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+from zlib_ng.zlib_ng import crc32
+
+from fastglove._io.reading import BLOCK_BYTES
+from fastglove._native.tokens import END_OF_TEXT
+from fastglove._runtime.errors import InputError
+from fastglove._runtime.resources import StrPath
+from fastglove._runtime.threads import spans
+from fastglove._runtime.words import as_items, describe
+from fastglove.text.packing import joined, pack
+
+Fingerprint = Iterable[list[Any]]  # a name and a checksum for each part of a source
+TEXT_END = b"\n" + END_OF_TEXT
+
+
+class Source:
+    """A new source needs only `blocks`; `Corpus(source)` then reads it."""
+
+    is_tokenized = False  # whether the blocks come from `pack`, and so need no tokenizer
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """UTF-8 with LF line ends, cut between characters into blocks of about `size` bytes.
+        TEXT_END follows each text: a file, a string or a row."""
+        raise NotImplementedError
+
+    def fingerprint(self) -> Fingerprint | None:
+        """What a checkpoint knows the source by; None if it can be read only once."""
+        return None
+
+    def split(self, parts: int, documents: str) -> Iterator["Source"] | None:
+        """About `parts` shards that other threads or machines can read, cut only where
+        `documents` end; None if it has to be read here."""
+        return None
+
+    def paths(self) -> Iterator[StrPath]:
+        """The files that are read, which no output may replace."""
+        return iter(())
+
+    def stored_bytes(self) -> int:
+        """The size of those files, for sharing out the work."""
+        return 0
+
+    def text_bytes(self) -> int | None:
+        """The size of the blocks, if it is known beforehand, for showing progress."""
+        return None
+
+    def __str__(self) -> str:
+        return "the corpus"
+
+
+class InMemory(Source):
+    def __init__(self, items: Iterable[Any]) -> None:
+        if not isinstance(items, Iterable):
+            raise InputError(
+                f"a corpus is a path, an iterable of token lists or a Corpus, not {items!r:.40}"
+            )
+        self.items = as_items(items, "a list of documents")
+
+    def fingerprint(self) -> Fingerprint | None:
+        items = self.items
+        if not isinstance(items, Collection) or any(isinstance(i, Iterator) for i in items):
+            return None
+        blocks = (block.replace(END_OF_TEXT, b"") for block in self.blocks(BLOCK_BYTES))
+        return [["the documents", checksum(blocks)]]
+
+
+class Strings(InMemory):
+    def blocks(self, size: int) -> Iterator[bytes]:
+        return joined(self._encoded(size), size)
+
+    def _encoded(self, size: int) -> Iterator[bytes]:
+        for number, text in enumerate(self.items, 1):
+            if not isinstance(text, str):
+                raise InputError(f"document {number} must be a str, not the {describe(text)}")
+            if "\r" in text:
+                text = text.replace("\r", "\n")
+            try:
+                if len(text) > size:
+                    yield from (text[at].encode() for at in spans(len(text), size))
+                    text = ""
+                yield text.encode() + TEXT_END
+            except UnicodeEncodeError as error:
+                raise InputError(f"document {number} is not valid text: {error}") from error
+
+
+class TokenLists(InMemory):
+    is_tokenized = True
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        return pack(((tokens, True) for tokens in self.items), size)
+
+
+def checksum(blocks: Iterable[bytes]) -> list[int]:
+    size = value = 0
+    for block in blocks:
+        size, value = size + len(block), crc32(block, value)
+    return [size, value]

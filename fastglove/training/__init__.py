@@ -1,0 +1,1 @@
+"""From counts to a model, by gradient descent."""

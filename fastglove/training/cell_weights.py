@@ -1,0 +1,119 @@
+"""What a pass over the counts says about how to train on them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._native.records import add_counts, add_weights
+from fastglove._runtime.buffers import Buffer, Floats
+from fastglove._runtime.threads import PerThread, Workers, spans
+from fastglove.store.records import RecordStore, Tiles
+
+_GROUPS = 32  # of stripes; a fixed number, so that sums do not follow the threads
+_SAMPLED_CELLS = 1 << 18
+# Below a million tokens, thinning would reach nearly every word; this spares those seen 100 times.
+_SPARED_SUM = 600
+
+Sums = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class CellWeights:
+    """The cells' weights, summed to within a few percent."""
+
+    masses: NDArray[np.float64]  # by side and slot
+    cells: int
+    blank_loss: float  # of GloVe with all parameters at zero
+    x_max: float
+    alpha: float
+    scales: Floats | None  # by block and local id
+
+    @property
+    def mean_weight(self) -> float:
+        return float(self.masses[0].sum()) / self.cells
+
+    @property
+    def breadth(self) -> float:
+        """About how many cells the row of a typical cell has."""
+        masses = np.sort(self.masses[0])
+        return float(masses[masses.cumsum().searchsorted(masses.sum() / 2)]) / self.mean_weight
+
+    @classmethod
+    def of(
+        cls,
+        store: RecordStore,
+        cells: int,
+        x_max: float,
+        alpha: float,
+        scales: Floats | None,
+        workers: Workers,
+    ) -> "CellWeights":
+        factors = np.ones(store.geometry.word_at.shape, np.float32) if scales is None else scales
+
+        def add(tiles: Tiles, stripe: int, rows: Sums, columns: Sums) -> float:
+            own = factors[tiles.tiles], factors[stripe]
+            return add_weights(tiles.records, tiles.starts, x_max, alpha, *own, rows, columns, 0)
+
+        masses, squares = _sum_by_word(store, add, workers)
+        return cls(masses, cells, squares * math.log(2) ** 2 / 2 / cells, x_max, alpha, scales)
+
+
+def margins(store: RecordStore, workers: Workers) -> Sums:
+    """The sum of each row and of each column, by side and slot."""
+
+    def add(piece: Tiles, stripe: int, rows: Sums, columns: Sums) -> float:
+        add_counts(piece.records, piece.starts, rows, columns)
+        return 0
+
+    return _sum_by_word(store, add, workers)[0]
+
+
+def _sum_by_word(
+    store: RecordStore, add: Callable[[Tiles, int, Sums, Sums], float], workers: Workers
+) -> tuple[Sums, float]:
+    blocks, buffers = store.geometry.blocks, PerThread(lambda: Buffer(np.uint64))
+    sums = np.zeros((2, *store.geometry.word_at.shape))
+
+    def add_group(group: slice) -> tuple[Sums, float]:
+        rows, subtotal = np.zeros(sums.shape[1:]), 0.0
+        for stripe in range(blocks)[group]:
+            for piece in store.read(stripe, buffers.get()):
+                workers.check()
+                subtotal += add(piece, stripe, rows[piece.tiles], sums[1, stripe])
+        return rows, subtotal
+
+    total = 0.0
+    for rows, subtotal in workers.map(add_group, spans(blocks, -(-blocks // _GROUPS))):
+        sums[0] += rows
+        total += subtotal
+    if store.symmetric:
+        sums[:], total = sums.sum(axis=0), 2 * total
+    return sums.reshape(2, -1), total
+
+
+def thinning(store: RecordStore, share: float, workers: Workers) -> Floats:
+    """Each word's factor in what its cells would be had frequent words been thinned out."""
+    sums = margins(store, workers).mean(axis=0).reshape(store.geometry.word_at.shape)
+    kept = np.sqrt(np.minimum(1, max(share * sums.sum(), _SPARED_SUM) / np.maximum(sums, 1e-30)))
+    # Windows reach further in thinned text, which makes up for the tokens that went.
+    scales: Floats = (kept / math.sqrt((kept * sums).sum() / sums.sum())).astype(np.float32)
+    return scales
+
+
+def large_count(store: RecordStore, scales: Floats | None) -> float:
+    """The count that one cell in a hundred reaches, judged from a sample of the tiles."""
+    blocks, buffer, counts = store.geometry.blocks, Buffer(np.uint64), []
+    step = max(1, len(store) // blocks // _SAMPLED_CELLS) | 1
+    for stripe in range(blocks):
+        tile = (stripe * 7 + blocks // 2) % blocks
+        records = store.tile(stripe, tile, buffer).records[::step].copy()
+        columns, rows = records.view(np.uint16).reshape(-1, 4).T[:2]
+        values = records.view(np.float32)[1::2]
+        counts.append(
+            values if scales is None else values * scales[tile, rows] * scales[stripe, columns]
+        )
+    sample = np.concatenate(counts)
+    return float(f"{np.quantile(sample, 0.99):.2g}") if len(sample) else 0

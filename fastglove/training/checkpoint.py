@@ -1,0 +1,175 @@
+"""Checkpoints: a folder with the counts, and the whole training state after the last epoch."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from zlib_ng.zlib_ng import crc32
+
+from fastglove._io.folders import (
+    RUN_LOCK,
+    StoredFolder,
+    check_output_folder,
+    claimed,
+    reclaim,
+    stored_kind,
+    write_folder,
+)
+from fastglove._io.outputs import writing_errors
+from fastglove._native.sweeps import Loss
+from fastglove._runtime.errors import SettingError, StoredFileError
+from fastglove._runtime.resources import StrPath
+from fastglove.counts.cooccurrences import Cooccurrences
+from fastglove.counts.stages import CountJob
+from fastglove.settings import TOKENIZERS, differences
+from fastglove.text.sources import Fingerprint
+from fastglove.text.vocabulary import words_checksum
+from fastglove.training.run import Recipe, Training
+
+_CHOSEN = ("epochs", "learning_rate", "x_max")
+_MOST_PARTS = 64
+
+
+@contextmanager
+def open_checkpoint(path: StrPath, inputs: Iterable[StrPath] = ()) -> Iterator["Checkpoint"]:
+    """The checkpoint at `path`, which no other run can use until the block ends."""
+    check_output_folder(path, "checkpoint", inputs)
+    with ExitStack() as stack:
+        with writing_errors(path):
+            if not stack.enter_context(claimed(Path(path), RUN_LOCK, wait=False)):
+                raise SettingError(f"the checkpoint {path} is in use by another run")
+        yield Checkpoint(path)
+
+
+def _condensed(parts: Fingerprint | None) -> list[list[Any]] | None:
+    """The first parts by name, and any others as one, so that many files take no memory."""
+    if parts is None:
+        return None
+    rest, number, checksum = iter(parts), 0, 0
+    first = list(islice(rest, _MOST_PARTS))
+    for name, sums in rest:
+        if name == "the later files":
+            return [*first, [name, sums]]
+        number, checksum = number + 1, crc32(repr(sums).encode(), checksum)
+    return [*first, ["the later files", [number, checksum]]] if number else first
+
+
+class Checkpoint:
+    """The manifest records what the run was made from; `counts` is a saved folder inside it."""
+
+    def __init__(self, path: StrPath) -> None:
+        self.path, self._counts_path = Path(path), Path(path, "counts")
+        self._details = StoredFolder(path).details if stored_kind(path) else {}
+        self.has_counts = stored_kind(self._counts_path) is not None
+
+    def resume(self, recipe: Recipe) -> Cooccurrences:
+        """The counts, for a run that is given no source."""
+        if not self.has_counts:
+            raise StoredFileError(f"{self.path} holds no counts to resume from: give the corpus")
+        self._require_same_settings(_identity(recipe))
+        return Cooccurrences.load(self._counts_path)
+
+    def keep_counts(self, counts: Cooccurrences, recipe: Recipe) -> None:
+        self._begin([["the counts", _checksum(counts)]], _identity(recipe))
+        if not self.has_counts:
+            counts.save(self._counts_path)
+
+    def count(
+        self, job: CountJob, recipe: Recipe, run: Callable[[], Cooccurrences]
+    ) -> Cooccurrences:
+        """The counts of `job`: those that are here, or else those that `run` makes."""
+        corpus = job.corpus
+        reading = {"encoding": corpus.encoding, **asdict(corpus.settings), **asdict(job.settings)}
+        reading["vocabulary"] = job.supplied and [words_checksum(job.supplied.words)]
+        self._begin(corpus.source.fingerprint(), reading | _identity(recipe))
+        if not self.has_counts:
+            counts = run()
+            counts.save(self._counts_path)
+            return counts
+        stored = Cooccurrences.load(self._counts_path)
+        if corpus.settings.tokenizer not in (*TOKENIZERS, "none"):  # a name says too little
+            counts = run()
+            is_comparable = counts.settings == stored.settings  # format 1 thinned skip-gram's
+            if counts.words != stored.words or (
+                is_comparable and _checksum(counts) != _checksum(stored)
+            ):
+                self._refuse(["a tokenizer that gave other tokens"])
+        return stored
+
+    def _begin(self, source: Fingerprint | None, settings: Mapping[str, Any]) -> None:
+        """Begin a run, unless the checkpoint holds work, which must then be this run's."""
+        if self.has_counts or self._details.get("history"):
+            self._require_same_source(source)
+            self._require_same_settings(settings)
+            return
+        self._details = {"source": _condensed(source), "settings": dict(settings), "history": []}
+        with write_folder(self.path, "checkpoint", self._details):
+            pass
+
+    def _require_same_settings(self, settings: Mapping[str, Any]) -> None:
+        """A setting that is left to the data matches the value that the run had."""
+        stored = self._details["settings"] | self.chosen_defaults()
+        asked = {k: v for k, v in settings.items() if v is not None or k not in _CHOSEN}
+        self._refuse(differences(stored, asked))
+
+    def _require_same_source(self, parts: Fingerprint | None) -> None:
+        stored, source = _condensed(self._details["source"]), _condensed(parts)
+        if source is None or stored is None:
+            raise SettingError(
+                f"the checkpoint {self.path} is already in use, and a stream cannot be compared "
+                "with it: to resume, give the checkpoint alone as the source"
+            )
+        if len(stored) != len(source):
+            self._refuse([f"{len(stored)} input file(s), not {len(source)}"])
+        for (old_name, old), (name, new) in zip(stored, source, strict=True):
+            if old != new:
+                changed = old_name == name
+                self._refuse(
+                    [f"{name} before it changed" if changed else f"{old_name}, not {name}"]
+                )
+
+    def _refuse(self, found: list[str]) -> None:
+        if found:
+            raise SettingError(
+                f"the checkpoint {self.path} was made with {'; '.join(found)}: "
+                "repeat its settings, or use another checkpoint"
+            )
+
+    def chosen_defaults(self) -> dict[str, Any]:
+        """The schedule that the run began with, which a later release might choose otherwise."""
+        known = self._details.get("settings", {}) | self._details.get("schedule", {})
+        return {name: known[name] for name in _CHOSEN if known.get(name) is not None}
+
+    def restore(self, training: Training) -> None:
+        if self._details["history"]:
+            reclaim(self.path)
+            folder = StoredFolder(self.path, "checkpoint")
+            for name, array in training.parameters.state().items():
+                folder.read_into(name, array)
+            training.history = list(folder.details["history"])
+
+    def save(self, training: Training) -> None:
+        schedule = {name: getattr(training.settings, name) for name in _CHOSEN}
+        details = self._details | {"history": training.history, "schedule": schedule}
+        with write_folder(self.path, "checkpoint", details) as folder:
+            for name, array in training.parameters.state().items():
+                folder.array(name, array)
+
+
+def _identity(recipe: Recipe) -> dict[str, Any]:
+    """The training settings that shape a run's state."""
+    identity = asdict(recipe.settings) | {"init": recipe.start and [recipe.start.checksum()]}
+    unused = ["tolerance", *["hold"] * (recipe.start is None)]
+    unused += ["subsample"] * (recipe.objective.subsample is None)  # then it is the counts'
+    unused += ["negatives"] * (recipe.objective.loss != Loss.LOGISTIC)
+    return {name: value for name, value in identity.items() if name not in unused}
+
+
+def _checksum(counts: Cooccurrences) -> list[int]:
+    checksum = crc32(counts.store.tile_sizes().tobytes(), words_checksum(counts.words))
+    for _, tiles in counts.store.read_all():
+        checksum = crc32(tiles.records.view("u1").data, checksum)
+    return [counts.nnz, checksum]

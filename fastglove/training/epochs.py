@@ -1,0 +1,81 @@
+"""Running the epochs, with progress, a checkpoint and the user's callback."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+from fastglove._runtime.errors import FastGloveError
+from fastglove._runtime.progress import Meter, ProgressCallback
+from fastglove._runtime.threads import Workers
+from fastglove.counts.cooccurrences import Cooccurrences
+from fastglove.memory import MemoryPlan
+from fastglove.model import Model
+from fastglove.training.checkpoint import Checkpoint
+from fastglove.training.run import Recipe, Training
+
+
+class Epoch:
+    """What `on_epoch` is given: the epoch's `number` from 1, its `loss`, and the `model`."""
+
+    def __init__(self, training: Training) -> None:
+        self.number, self.loss = len(training.history), training.history[-1]
+        self.stopped = False
+        self._training: Training | None = training
+
+    @cached_property
+    def model(self) -> Model:
+        """A copy of the model as it is now. Take it during the callback; it is yours to keep."""
+        if self._training is None:
+            raise FastGloveError("epoch.model must first be read during its callback")
+        return self._training.model()
+
+    def stop(self) -> None:
+        """End the run after this epoch. Its checkpoint can still be resumed."""
+        self.stopped = True
+
+    def close(self) -> None:
+        self._training = None
+
+
+def train(
+    counts: Cooccurrences,
+    recipe: Recipe,
+    memory: MemoryPlan,
+    checkpoint: Checkpoint | None = None,
+    progress: ProgressCallback | None = None,
+    on_epoch: Callable[[Epoch], object] | None = None,
+    owns_counts: bool = True,
+) -> Model:
+    """Counts that the caller made beforehand, which we do not own, are outside the budget."""
+    resources = memory.sweeps(counts.store, counts.store.memory * owns_counts)
+    counts = Cooccurrences(counts.vocabulary, counts.store.cached(resources), counts.settings)
+    if checkpoint is not None:
+        recipe = replace(recipe, settings=replace(recipe.settings, **checkpoint.chosen_defaults()))
+    with Workers(resources.threads, inline=False) as workers:
+        training = Training(counts, recipe, workers)
+        if checkpoint is not None:
+            checkpoint.restore(training)
+        # One more for the end of the epoch, so that the last report has the last loss.
+        size, history = training.records_per_epoch + 1, training.history
+        meter = Meter(progress, "training", size * training.epochs, "cells", size * len(history))
+        while len(history) < training.epochs and not _has_settled(training):
+            loss = training.run_epoch(meter.advance)
+            if checkpoint is not None:
+                training.check_parameters()
+                checkpoint.save(training)
+            meter.advance(1, loss)
+            if on_epoch is not None:
+                on_epoch(epoch := Epoch(training))
+                epoch.close()
+                if epoch.stopped:
+                    break
+        training.check_parameters()
+        meter.finish()
+        return training.model(last=True)
+
+
+def _has_settled(training: Training) -> bool:
+    history, tolerance = training.history, training.settings.tolerance
+    if tolerance is None or len(history) < 2:
+        return False
+    return history[-2] - history[-1] <= tolerance * history[-2]

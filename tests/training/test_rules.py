@@ -1,0 +1,204 @@
+"""The native update rules against plain NumPy versions of them."""
+
+import numpy as np
+import pytest
+
+from fastglove import Cooccurrences
+from fastglove._native.sweeps import CHUNK_RECORDS, Loss, Noise, Step
+from fastglove._runtime.buffers import Buffer
+from fastglove._runtime.threads import Workers
+from fastglove.settings import TrainSettings
+from fastglove.store.records import RecordStore
+from fastglove.training.objectives import Skipgram
+from fastglove.training.parameters import Parameters
+from fastglove.training.sweeps import Rule, Sweeper, Target
+
+X_MAX, ALPHA, BATCH = 10, 0.75, 8
+
+
+def make_counts(words, density, symmetric=True):
+    random = np.random.default_rng(0)
+    chances = density * np.linspace(0.05, 2, words)[:, None]
+    matrix = np.exp(random.normal(1, 1.5, (words, words))) * (
+        random.random((words, words)) < chances
+    )
+    matrix = np.triu(matrix) + np.triu(matrix, 1).T if symmetric else matrix
+    return Cooccurrences.from_scipy(matrix, map(str, range(words))), np.float32(matrix)
+
+
+def make_parameters(counts, dim, per_coordinate=False, spread=1.0):
+    parameters = Parameters(counts.store.geometry, dim, per_coordinate)
+    parameters.draw((1, 2), spread / dim**0.5, Workers(1))
+    parameters.draw_biases(0, spread)
+    return parameters
+
+
+class Plain:
+    """One side's state in float64."""
+
+    def __init__(self, parameters, side):
+        self.vectors = parameters.vectors[side][:, : parameters.dim].astype(float)
+        self.bias, self.bias_squares, self.row_squares, _ = parameters.scalars[side].T.astype(float)
+        self.squares = np.ones_like(self.vectors)
+
+
+def tile_cells(store, stripe, mirrored):
+    """Each tile's (row slot, column slot, count) triples, in the stored order."""
+    size = store.geometry.block_size
+    for tile in range(store.geometry.blocks):
+        records = store.tile(stripe, tile, Buffer(np.uint64)).records
+        assert len(records) <= CHUNK_RECORDS
+        local = records.view(np.uint16).reshape(-1, 4).astype(int)
+        values = records.view(np.float32)[1::2].tolist()
+        cells = zip(tile * size + local[:, 1], stripe * size + local[:, 0], values, strict=True)
+        yield [cell for cell in cells if not (mirrored and cell[0] == cell[1])]
+
+
+def stanford_tile(cells, rows, columns, rule):
+    half, loss = (len(cells) + 1) // 2, 0
+    for n in range(len(cells)):
+        i, j, x = cells[n // 2 + n % 2 * half]
+        w, c = rows.vectors[i].copy(), columns.vectors[j].copy()
+        error = w @ c + rows.bias[i] + columns.bias[j] - np.log(x)
+        gradient = min(1, x / X_MAX) ** ALPHA * error
+        loss += gradient * error / 2
+        for side, k, other in ((rows, i, c), (columns, j, w)):
+            step = rule.rate * np.clip(gradient * other, -rule.limit, rule.limit)
+            side.vectors[k] -= step / np.sqrt(side.squares[k])
+            side.squares[k] += step**2
+            side.bias[k] -= gradient / np.sqrt(side.bias_squares[k])
+            side.bias_squares[k] += gradient**2
+    return loss
+
+
+def fast_tile(cells, rows, columns, rule, logistic=False):
+    loss = 0
+    for i in dict.fromkeys(cell[0] for cell in cells):
+        run = [cell[1:] for cell in cells if cell[0] == i]
+        for at in range(0, len(run), BATCH):
+            j, x = map(np.array, zip(*run[at : at + BATCH], strict=True))
+            w, c = rows.vectors[i].copy(), columns.vectors[j]
+            weight, norms = np.minimum(1, x / X_MAX) ** ALPHA, (c * c).sum(axis=1)
+            error = c @ w + rows.bias[i] + columns.bias[j] - np.log(x)
+            losses, curvature = error**2 / 2, weight
+            if logistic:
+                score = error + np.log(x)
+                losses, error, curvature = (
+                    np.logaddexp(0, -score),
+                    -1 / (1 + np.exp(score)),
+                    weight / 4,
+                )
+            loss += weight @ losses
+            rates = [rule.rate / np.sqrt(s.row_squares[k]) for s, k in ((rows, i), (columns, j))]
+            bias_rates = [
+                rule.bias_rate / np.sqrt(s.bias_squares[k]) for s, k in ((rows, i), (columns, j))
+            ]
+            gain = curvature @ (rates[0] * norms + bias_rates[0])
+            gain = gain + curvature * (rates[1] * (w @ w) + bias_rates[1])
+            gradient = weight * error * np.minimum(1, rule.limit / gain)
+            columns.vectors[j] -= np.outer(gradient * rates[1], w)
+            rows.vectors[i] -= rates[0] * gradient @ c
+            growth = (rule.rate * gradient) ** 2 / len(w)
+            rows.row_squares[i] += growth @ norms
+            columns.row_squares[j] += growth * (w @ w)
+            rows.bias[i] -= bias_rates[0] * gradient.sum()
+            columns.bias[j] -= bias_rates[1] * gradient
+            rows.bias_squares[i] += gradient @ gradient
+            columns.bias_squares[j] += gradient**2
+    return loss
+
+
+def logistic_tile(cells, rows, columns, rule):
+    return fast_tile(cells, rows, columns, rule, logistic=True)
+
+
+@pytest.mark.parametrize(("dim", "symmetric"), [(1, True), (13, False), (50, True)])
+@pytest.mark.parametrize(
+    ("rule", "reference"),
+    [
+        (Rule(Step.STANFORD, 0.05, 1, 0.4), stanford_tile),
+        (Rule(Step.ROWWISE, 0.2, 0.5, 1.8), fast_tile),
+        (Rule(Step.ROWWISE, 0.2, 0.5, 1.8), logistic_tile),
+    ],
+)
+def test_a_rule_equals_its_plain_version(simd, dim, symmetric, rule, reference, monkeypatch):
+    counts, _ = make_counts(300, 0.04, symmetric)
+    parameters = make_parameters(counts, dim, rule.step == Step.STANFORD)
+    sides, order, pieces = [Plain(parameters, 0), Plain(parameters, 1)], [], RecordStore.read
+    monkeypatch.setattr(
+        RecordStore, "read", lambda self, s, *rest: order.append(s) or pieces(self, s, *rest)
+    )
+    sweeper = Sweeper(counts.store, parameters, 0, Workers(1))
+    geometry = counts.store.geometry
+    nothing = np.zeros(geometry.word_at.shape, np.float32)
+    no_negatives = [Noise(nothing, nothing, geometry.local_ids, 0, symmetric)] * 2
+    objective = Target(Loss.SQUARED, X_MAX, ALPHA)
+    if reference is logistic_tile:
+        objective = Target(Loss.LOGISTIC, X_MAX, ALPHA, noise=no_negatives)
+    for mirrored in sweeper.directions:
+        order.clear()
+        loss = sweeper.sweep(objective, rule, 0, mirrored)
+        tiles = [cells for stripe in order for cells in tile_cells(counts.store, stripe, mirrored)]
+        rows, columns = sides[::-1] if mirrored else sides
+        assert loss == pytest.approx(sum(reference(t, rows, columns, rule) for t in tiles), 2e-3)
+    for side, expected in enumerate(sides):
+        found = Plain(parameters, side)
+        np.testing.assert_allclose(found.vectors, expected.vectors, atol=5e-3)
+        np.testing.assert_allclose(found.bias, expected.bias, atol=1e-2)
+        np.testing.assert_allclose(found.row_squares, expected.row_squares, rtol=2e-3)
+        assert not parameters.vectors[side][:, dim:].any()
+
+
+def scores(parameters):
+    word, context = (Plain(parameters, side) for side in (0, 1))
+    slots = parameters.geometry.slots
+    all_scores = word.vectors @ context.vectors.T + word.bias[:, None] + context.bias
+    return all_scores[np.ix_(slots, slots)]
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_the_loss_is_exact_and_sampling_it_is_unbiased(simd, symmetric):
+    counts, matrix = make_counts(600, 0.3, symmetric)
+    parameters, x = make_parameters(counts, 9), matrix[matrix > 0].astype(float)
+    exact = np.minimum(1, x / 100) ** ALPHA @ (scores(parameters)[matrix > 0] - np.log(x)) ** 2 / 2
+    sweeper = Sweeper(counts.store, parameters, 0, Workers(1))
+    assert sweeper.measure(Target(Loss.SQUARED, 100, ALPHA)) == pytest.approx(exact, 1e-5)
+    shares = (0, 0.25), (0.25, 1)
+    parts = [
+        sum(
+            sweeper.sweep(Target(Loss.SQUARED, 100, ALPHA), Rule(), 0, m, share=s)
+            for m in sweeper.directions
+        )
+        for s in shares
+    ]
+    assert sum(parts) == pytest.approx(exact, 1e-5)
+    assert parts[0] == pytest.approx(exact / 4, 0.1)
+    sampled = [
+        sum(
+            sweeper.sweep(Target(Loss.SQUARED, 100, ALPHA, 0.5), Rule(), e, m)
+            for m in sweeper.directions
+        )
+        for e in range(30)
+    ]
+    assert len(set(sampled)) == 30
+    assert np.mean(sampled) == pytest.approx(exact, 1e-3)
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_skipgram_draws_negatives_in_proportion_to_its_loss(simd, symmetric):
+    counts, matrix = make_counts(600, 0.3, symmetric)
+    settings = TrainSettings(objective="skipgram", negatives=3, x_max=X_MAX, subsample=1e-4)
+    parameters = make_parameters(counts, 9, spread=2)
+    survey = Skipgram().weigh(counts, settings, Workers(1))
+    scales = survey.scales.ravel()[counts.store.geometry.slots]
+    assert scales.min() < 0.9 * scales.max()
+    weights = np.minimum(1, matrix * np.outer(scales, scales) / X_MAX) ** ALPHA
+    words, contexts = survey.masses[:, counts.store.geometry.slots]
+    np.testing.assert_allclose(words, weights.sum(axis=1), rtol=0.1)
+    negatives = 3 * np.outer(words, contexts**0.5) / (contexts**0.5).sum()
+    score = scores(parameters)
+    exact = (weights * np.logaddexp(0, -score) + negatives * np.logaddexp(0, score)).sum()
+    objective = Skipgram().target(settings, survey, counts.store, 2 * survey.mean_weight)
+    sweeper = Sweeper(counts.store, parameters, 0, Workers(1))
+    drawn = [sweeper.sweep(objective, Rule(), e, m) for e in range(10) for m in sweeper.directions]
+    assert sum(drawn) / 10 == pytest.approx(exact, 4e-3)
