@@ -12,9 +12,7 @@ from fastglove._runtime.resources import Resources, StrPath
 from fastglove.store.combining import FAN_IN
 from fastglove.store.geometry import Geometry
 from fastglove.store.records import RECORD_BYTES, RECORDS_PER_READ, RecordStore
-
-BYTES_PER_WORD = 140  # a str, its places in lists and sets, and its counts
-BYTES_PER_TABLE_ENTRY = 150  # in a table that is being merged, or packed into a run
+from fastglove.text.word_runs import BYTES_PER_WORD
 
 # Shares of the budget while reading.
 _TEXT_SHARE, _IDS_SHARE, _TABLES_SHARE = 0.15, 0.2, 0.5
@@ -66,6 +64,10 @@ class MemoryPlan:
 
     def without(self, size: int) -> "MemoryPlan":
         return replace(self, resources=self.resources.without(size))
+
+    def interim(self, held: int) -> "MemoryPlan":
+        """For a count that is not trained on, while `held` bytes of text stay for the next."""
+        return MemoryPlan(self.resources.without(held + self.resources.memory // 8))
 
     def require_reading(self) -> None:
         smallest = _SMALLEST_BLOCK * _BYTES_PER_TEXT_BYTE

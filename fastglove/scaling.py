@@ -59,7 +59,7 @@ class Exponent(NamedTuple):
 @dataclass(frozen=True)
 class Scaling:
     prefixes: list[Prefix]
-    window: int
+    window: int | str
     min_count: int
     note: str | None
 
@@ -85,7 +85,7 @@ class Scaling:
 def measure_scaling(
     corpus: CorpusLike,
     *,
-    window: int = CountSettings.window,
+    window: int | str = CountSettings.window,
     min_count: int = CountSettings.min_count,
     dim: int = TrainSettings.dim,
     prefixes: int = PREFIXES,

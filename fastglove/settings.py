@@ -5,7 +5,7 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, TypeVar
@@ -19,12 +19,16 @@ from fastglove._runtime.checks import (
 )
 
 MAX_WINDOW = 1024
+MAX_DOCUMENT = 20_000  # words, under window="document"
 MAX_DIM = 4096
 MAX_EPOCHS = 100_000
 MAX_WORDS = 2**25
 MAX_TOKEN_BYTES = 1000
 
 TOKENIZERS = ("whitespace", "words", "chinese")
+DOCUMENTS = ("line", "paragraph", "file")
+DECODING_ERRORS = ("strict", "replace", "ignore")
+PROSE = {"tokenizer": "words", "lowercase": True, "punctuation": False, "documents": "paragraph"}
 WEIGHTINGS = ("harmonic", "linear", "flat")
 OPTIMIZERS = ("fast", "stanford")
 OBJECTIVES = ("glove", "skipgram")
@@ -60,6 +64,18 @@ def _subsample() -> Any:
     return setting(None, float, help, real_number, 0, 1)
 
 
+def _distinct(name: str, words: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(words)))
+
+
+def _window(name: str, value: object) -> int | str:
+    return "document" if str(value) == "document" else whole_number(name, value, 1, MAX_WINDOW)
+
+
+def _window_from_text(text: str) -> int | str:
+    return text if text == "document" else int(text)
+
+
 def _unchecked(name: str, value: Any) -> Any:
     return value
 
@@ -86,8 +102,15 @@ class TextSettings(Settings):
 
     tokenizer: str = setting("whitespace", TOKENIZERS, "How to split text into tokens.", _unchecked)
     lowercase: bool = setting(False, bool, "Fold case, in the text and in later queries.")
-    stop_words: tuple[str, ...] = setting(
-        (), str, "Words to leave out.", lambda _, words: tuple(sorted(set(words)))
+    punctuation: bool = setting(
+        True, bool, "Keep punctuation and symbols, or strip them from tokens."
+    )
+    documents: str = setting(
+        "line", DOCUMENTS, "Where windows stop. A blank line ends a paragraph."
+    )
+    stop_words: tuple[str, ...] = setting((), str, "Words to leave out.", _distinct)
+    phrases: tuple[str, ...] = setting(
+        (), str, "True to find phrases and join them, or a list of them.", _distinct
     )
 
 
@@ -95,8 +118,11 @@ class TextSettings(Settings):
 class CountSettings(Settings):
     """How words became counts."""
 
-    window: int = setting(
-        Default(10), int, "Words counted on each side.", whole_number, 1, MAX_WINDOW
+    window: int | str = setting(
+        Default(10),
+        _window_from_text,
+        'Words counted on each side. With "document", every pair in a document adds 1.',
+        _window,
     )
     min_count: int = setting(Default(5), int, "Leave out rarer words.", whole_number)
     max_vocab: int | None = setting(
@@ -115,6 +141,8 @@ class CountSettings(Settings):
         super().__post_init__()
         if not self.subsample:  # nothing else in counting is random
             self.subsample, self.seed = 0.0, 0
+        if self.window == "document":
+            self.weighting = "flat"
 
 
 @dataclass(kw_only=True)
@@ -182,6 +210,8 @@ FIELDS = {
 HELP = {name: each.metadata["help"] for name, each in FIELDS.items()} | {
     "vocabulary": "Use these words, in their order: a list, a file or a saved folder.",
     "encoding": "Of the text files that are read.",
+    "errors": "What becomes of bytes that do not fit the encoding: strict, replace or ignore.",
+    "prose": "For raw text: words without case or punctuation, in paragraphs.",
     "threads": "By default, one for each core. They change no bit of the result.",
     "memory": "The budget, such as 2GB; by default, 3/4 of what is free.",
     "workdir": "The folder for scratch data; by default, the temporary one.",

@@ -9,8 +9,9 @@ import pytest
 
 from fastglove import Cooccurrences, InputError, Trainer, Vectors
 from fastglove._io.spool import MemoryArray
+from fastglove._native.characters import last_boundary
 from fastglove._native.dispatch import TEXT_END_ID
-from fastglove._native.tokens import TokenTable, last_boundary
+from fastglove._native.tokens import TokenTable
 from fastglove.settings import TextSettings
 from fastglove.store.records import StoredTiles
 from fastglove.store.stanford_files import RECORD
@@ -37,7 +38,7 @@ def test_the_tokenizer(name):
     text = "It's 3.14, well-known\u3000café\u0301 語語 😀 averyveryverylongwordindeed\na b".encode()
     for block in mutants(text, 20 * ROUNDS):
         table, ids = TokenTable(2), np.empty(len(block), np.int32)
-        found, line_ends, _ = table.scan(block, classes, 20, ids)
+        found, line_ends, _ = table.scan(block, classes, 20, 1, ids)
         counts = table.counts()
         words = ids[:found][ids[:found] < TEXT_END_ID]
         assert len(words) == found - line_ends

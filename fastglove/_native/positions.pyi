@@ -3,11 +3,11 @@ from numpy.typing import NDArray
 
 def translate(
     ids: NDArray[np.int32],
-    word_ids: NDArray[np.int32],
+    word_ids: NDArray[np.int32] | None,
     keep_chances: NDArray[np.float32] | None,
     first_token: int,
     seed: int,
-    keep_texts: bool,
+    whole: bool,
 ) -> int: ...
 def tally(ids: NDArray[np.int32], counts: NDArray[np.uint32]) -> None: ...
 def scatter(

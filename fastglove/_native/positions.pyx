@@ -15,30 +15,31 @@ def translate(
     const float[::1] keep_chances,
     uint64_t first_token,
     uint64_t seed,
-    bint keep_texts,
+    bint whole,
 ):
     """Replace token ids by word ids in place, closing the gaps; return how many are left.
 
-    Tokens whose word id is negative go. With `keep_chances`, others go by a draw that depends
-    only on `seed` and the token's number in the corpus, counted from `first_token`. The end of a
-    text becomes that of a document, unless `keep_texts`.
+    Without `word_ids` they are word ids already. Tokens whose word id is negative go. With
+    `keep_chances`, others go by a draw that depends only on `seed` and the token's number in the
+    corpus, counted from `first_token`. The end of a text becomes that of a document. With `whole`,
+    gaps and the ends of texts stay.
     """
     cdef Py_ssize_t at, kept = 0
     cdef int32_t token, word
     cdef uint64_t draw = mix(seed) + first_token
-    cdef bint subsample = keep_chances is not None
+    cdef bint subsample = keep_chances is not None, look_up = word_ids is not None
     with nogil:
         for at in range(ids.shape[0]):
             token = ids[at]
             if token >= TEXT_END:
-                word = token if keep_texts else DOCUMENT_END
+                word = token if whole else DOCUMENT_END
             else:
-                word = word_ids[token]
+                word = word_ids[token] if look_up and token >= 0 else token
                 draw += 1
                 if subsample and word >= 0:
                     word |= -<int32_t>(unit_interval(mix(draw)) >= keep_chances[word])
             ids[kept] = word
-            kept += word >= 0
+            kept += (word >= 0) | whole
     return kept
 
 

@@ -1,54 +1,27 @@
 """Splitting UTF-8 into tokens, and giving each distinct token an id."""
 
 cimport cython
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
-from libc.string cimport memchr, memcmp, memcpy, memset
+from libc.string cimport memchr, memcmp, memcpy
 
 import numpy as np
 
+from .characters cimport (
+    MARK, NEWLINE, NEXT_TEXT, NEXT_TOKEN, SPACE, Alphabet, class_at, code_at, encode,
+    learn_alphabet, spell_number, symbol_end, word_end,
+)
 from .dispatch cimport DOCUMENT_END, TEXT_END
 from .hashing cimport mix
 
 cdef extern from *:
-    int __builtin_ctzll(unsigned long long) nogil
     void __builtin_prefetch(const void *) nogil
-    bint PyUnicode_IS_ASCII(object)
-
-cpdef enum CharClass:
-    LETTER = 0
-    DIGIT = 1
-    MARK = 2  # stays with whatever it follows
-    SPACE = 3
-    NEWLINE = 4
-    SYMBOL = 5  # a token by itself
-    FLAG_HALF = 6  # a symbol with the one after it
-    JOINER = 7  # a symbol, except between letters
-    DIGIT_JOINER = 8  # a symbol, except between digits
-    HEBREW_JOINER = 9  # a symbol, except between Hebrew letters
-
-cdef enum:
-    # UTF-8 never uses these bytes, so they can separate ready-made tokens that hold anything.
-    NEXT_TOKEN = 0xff
-    NEXT_LINE = 0xfe
-    NEXT_TEXT = 0xfd
-
-END_OF_TEXT = bytes([NEXT_TEXT])
-
-cdef uint64_t ONES = 0x0101010101010101
-cdef uint64_t TOPS = 0x8080808080808080
 
 ctypedef struct Entry:
     uint64_t head  # the first eight bytes, which settle most comparisons
     int64_t count
     uint64_t place  # offset in the arena << 16 | length
-
-ctypedef struct Alphabet:
-    const uint8_t *classes
-    size_t known
-    uint64_t low, high  # the run of ASCII letters around "a", to skip eight bytes at a time
-    uint8_t[256] in_words  # bytes past ASCII that cannot end a word: most scripts need no decoding
 
 
 cdef inline uint64_t head_of(const uint8_t *token, size_t length, size_t readable) noexcept nogil:
@@ -68,113 +41,6 @@ cdef inline uint64_t hash_of(uint64_t head, const uint8_t *token, size_t length)
         value = (value ^ (value >> 29) ^ part) * 0xbf58476d1ce4e5b9ULL
         at += 8
     return value
-
-
-cdef inline int class_at(
-    const uint8_t *text, size_t at, size_t end, const Alphabet *alphabet, size_t *width
-) noexcept nogil:
-    """The class of the character at `at`. Characters past the table are letters."""
-    cdef uint32_t lead = text[at], code
-    cdef size_t k
-    width[0] = 1
-    if lead < 0x80:
-        return alphabet.classes[lead]
-    if lead >= NEXT_TEXT:
-        return SPACE if lead == NEXT_TOKEN else NEWLINE
-    width[0] = min(<size_t>(2 + (lead >= 0xe0) + (lead >= 0xf0)), end - at)
-    code = lead & (0x7f >> width[0])
-    for k in range(1, width[0]):
-        code = code << 6 | (text[at + k] & 0x3f)
-    if code < alphabet.known:
-        return alphabet.classes[code]
-    return MARK if code >> 12 == 0xe0 else LETTER  # emoji tags and variation selectors
-
-
-cdef int learn_alphabet(Alphabet *alphabet, const uint8_t[::1] classes) except -1:
-    cdef size_t lead, code, first, span, low = c"a", high = c"a", known = classes.shape[0]
-    cdef uint8_t highest
-    if known < 128:
-        raise ValueError("the classes must cover ASCII")
-    while low > 0 and classes[low - 1] == LETTER:
-        low -= 1
-    while high < 127 and classes[high + 1] == LETTER:
-        high += 1
-    alphabet.classes, alphabet.known = &classes[0], known
-    alphabet.low, alphabet.high = (128 - low) * ONES, (127 - high) * ONES
-    with nogil:
-        for lead in range(256):
-            alphabet.in_words[lead] = 0x80 <= lead < 0xc0
-        for lead in range(0xc2, 0xf0):
-            span, highest = 64 if lead < 0xe0 else 4096, LETTER
-            first = (lead & (0x1f if lead < 0xe0 else 0x0f)) * span
-            for code in range(first, min(first + span, known)):
-                highest = max(highest, classes[code])
-            alphabet.in_words[lead] = highest <= MARK
-    return 0
-
-
-cdef bint joins(
-    const Alphabet *alphabet, int joiner, const uint8_t *text, size_t start, size_t at,
-    size_t after, size_t end,
-) noexcept nogil:
-    """Whether the word that began at `start` goes on through the joiner at `at`."""
-    cdef size_t width, before = at - 1
-    if after == end:
-        return False
-    cdef int following = class_at(text, after, end, alphabet, &width)
-    while before > start and text[before] & 0xc0 == 0x80:
-        before -= 1
-    if joiner == DIGIT_JOINER:
-        return following == DIGIT and class_at(text, before, end, alphabet, &width) == DIGIT
-    if joiner == HEBREW_JOINER:
-        return following == LETTER and text[before] == 0xd7 and text[after] == 0xd7
-    return following <= DIGIT
-
-
-cdef inline size_t word_end(
-    const Alphabet *alphabet, const uint8_t *text, size_t start, size_t at, size_t end
-) noexcept nogil:
-    cdef uint64_t chunk, stops
-    cdef size_t width
-    cdef int kind
-    while at < end:
-        if at + 8 <= end:
-            memcpy(&chunk, text + at, 8)
-            stops = chunk | ~((chunk & ~TOPS) + alphabet.low) | ((chunk & ~TOPS) + alphabet.high)
-            if not stops & TOPS:
-                at += 8
-                continue
-            at += __builtin_ctzll(stops & TOPS) >> 3
-        if alphabet.in_words[text[at]]:
-            while at < end and alphabet.in_words[text[at]]:
-                at += 1
-            if at == end:
-                break
-        kind = class_at(text, at, end, alphabet, &width)
-        if kind > MARK and not (
-            kind >= JOINER and joins(alphabet, kind, text, start, at, at + width, end)
-        ):
-            break
-        at += width
-    return at
-
-
-cdef size_t symbol_end(
-    const Alphabet *alphabet, int first, const uint8_t *text, size_t at, size_t end
-) noexcept nogil:
-    """A symbol takes its marks, the other half of its flag, and the emoji joined to it."""
-    cdef size_t width
-    cdef int kind
-    cdef bint is_joined = False
-    if first == FLAG_HALF and at < end and class_at(text, at, end, alphabet, &width) == FLAG_HALF:
-        at += width
-    while at < end:
-        kind = class_at(text, at, end, alphabet, &width)
-        if not (kind == MARK or is_joined and kind == SYMBOL and width > 1):
-            break
-        is_joined = width == 3 and memcmp(text + at, b"\xe2\x80\x8d", 3) == 0  # U+200D
-        at += width
-    return at
 
 
 cdef inline size_t packed_length(const uint8_t *token, size_t readable) noexcept nogil:
@@ -280,10 +146,12 @@ cdef class TokenTable:
         const uint8_t[::1] block,
         const uint8_t[::1] char_classes,
         uint32_t longest,
+        size_t line_ends_per_document,
         int32_t[::1] ids,
     ):
         """Count the tokens of `block` and write their ids, and the ends of documents and texts.
 
+        A document ends after `line_ends_per_document` in a row, or with its text if that is 0.
         Returns the number of ids, how many of them are ends, and the number of tokens left
         out for being longer than `longest` bytes.
         """
@@ -293,6 +161,7 @@ cdef class TokenTable:
             return 0, 0, 0
         cdef const uint8_t *text = &block[0]
         cdef size_t end = block.shape[0], at = 0, start, width, found = 0, lines = 0, too_long = 0
+        cdef size_t line_ends = 0  # since the last token
         cdef int kind
         cdef Alphabet alphabet
         learn_alphabet(&alphabet, char_classes)
@@ -304,11 +173,13 @@ cdef class TokenTable:
                 if kind == SPACE:
                     continue
                 if kind == NEWLINE:
-                    if text[start] == NEXT_TEXT or found == 0 or ids[found - 1] < TEXT_END:
+                    line_ends += 1
+                    if text[start] == NEXT_TEXT or line_ends == line_ends_per_document:
                         ids[found] = TEXT_END if text[start] == NEXT_TEXT else DOCUMENT_END
                         found += 1
                         lines += 1
                     continue
+                line_ends = 0
                 if kind > MARK:
                     at = symbol_end(&alphabet, kind, text, at, end)
                 else:
@@ -322,6 +193,27 @@ cdef class TokenTable:
                     found += 1
                 at += at < end and text[at] == c" " and alphabet.classes[c" "] == SPACE
         return found, lines, too_long
+
+    def scan_numbers(self, const int64_t[::1] numbers, int32_t[::1] ids):
+        """As `scan`, for whole numbers among which NUMBERS_END ends a document. Only the distinct
+        ones are spelled. The table must be empty."""
+        cdef TokenTable distinct = TokenTable(self.bits)
+        cdef Py_ssize_t at, ends = 0
+        cdef uint8_t[24] digits
+        cdef size_t length
+        if ids.shape[0] < numbers.shape[0] or self.size:
+            raise ValueError("the buffers do not fit the block")
+        with nogil:
+            for at in range(numbers.shape[0]):
+                if numbers[at] == INT64_MIN:
+                    ids[at] = DOCUMENT_END
+                    ends += 1
+                else:
+                    ids[at] = distinct.add(<uint8_t *>&numbers[at], 8, numbers[at], 1)
+            for at in range(<Py_ssize_t>distinct.size):
+                length = spell_number(distinct.entries[at].head, digits)
+                self.add(digits, length, head_of(digits, length, 24), distinct.entries[at].count)
+        return numbers.shape[0], ends, 0
 
     def absorb(self, TokenTable other, int32_t[::1] own_ids):
         """Add `other`'s counts to ours, and write our id for each of its tokens."""
@@ -389,6 +281,20 @@ cdef class TokenTable:
             np.asarray(starts)[:partitions + 1], np.asarray(places),
         )
 
+    def find(self, TokenTable other):
+        """Our id for each of `other`'s tokens, or -1. Threads may share this call."""
+        cdef int32_t[::1] ids = np.empty(other.size, np.int32)
+        cdef size_t index, slot
+        cdef Entry *entry
+        with nogil:
+            for index in range(other.size):
+                entry = other.entries + index
+                slot = self.slot_of(
+                    other.arena + (entry.place >> 16), entry.place & 0xffff, entry.head
+                )
+                ids[index] = <int32_t>self.slots[slot] - 1
+        return np.asarray(ids)
+
     def add_packed(self, const uint8_t[::1] text, const int64_t[::1] counts):
         """Add the counts of tokens as `pack` gives them."""
         cdef size_t n, at = 0, end = text.shape[0], length
@@ -431,86 +337,46 @@ cdef class TokenTable:
                 counts[index] = self.entries[index].count
         return np.asarray(counts)
 
-    def flag_tokens(self, const uint8_t[::1] wanted_bytes, size_t longest, uint8_t[::1] flags):
-        """Flag the tokens that hold one of the 256 `wanted_bytes`, or are longer than `longest`."""
-        cdef size_t index, at, start, length
-        cdef uint8_t flag
-        if wanted_bytes.shape[0] != 256:
-            raise ValueError("one entry is needed for each byte")
+    def characters(self):
+        """The code points below 65,536 that our tokens hold."""
+        cdef uint8_t[::1] seen = np.zeros(1 << 16, np.uint8)
+        cdef size_t at = 0, width
+        cdef uint32_t code
         with nogil:
-            for index in range(min(self.size, <size_t>flags.shape[0])):
-                start, length = self.entries[index].place >> 16, self.entries[index].place & 0xffff
-                flag = length > longest
-                for at in range(start, start + length):
-                    flag |= wanted_bytes[self.arena[at]]
-                flags[index] = flag
+            while at < self.arena_size:
+                code = code_at(self.arena, at, self.arena_size, &width)
+                seen[code if code < 1 << 16 else 0] = 1
+                at += width
+        return np.flatnonzero(seen)
 
+    def respell(self, const int32_t[::1] replacements, size_t longest):
+        """The id of each token with its characters replaced, which is added if it is new.
 
-def last_boundary(const uint8_t[::1] block, const uint8_t[::1] char_classes):
-    """A late offset at which `block` can be cut without changing a token; 0 if there is none.
-
-    `block` must itself begin between two tokens.
-    """
-    cdef size_t end = block.shape[0], at = end, width, last = 0, before_last = 0
-    cdef int kind
-    cdef Alphabet alphabet
-    learn_alphabet(&alphabet, char_classes)
-    while at > 0:
-        at -= 1
-        if block[at] & 0xc0 != 0x80:
-            kind = class_at(&block[0], at, end, &alphabet, &width)
-            if kind == SPACE or kind == NEWLINE:
-                return at + width
-    # Without a space, only scanning can tell. What follows may yet join the last two tokens.
-    while at < end:
-        before_last, last = last, at
-        kind = class_at(&block[0], at, end, &alphabet, &width)
-        if kind > MARK:
-            at = symbol_end(&alphabet, kind, &block[0], at + width, end)
-        else:
-            at = word_end(&alphabet, &block[0], at, at + width, end)
-    return before_last
-
-
-@cython.final
-cdef class TokenPacker:
-    """Writes ready-made tokens as a block that `TokenTable.scan` reads."""
-
-    cdef bytearray buffer
-    cdef object as_word
-    cdef readonly Py_ssize_t size
-
-    def __cinit__(self, as_word):
-        """`as_word` spells a token that is not a str, or refuses it."""
-        self.buffer, self.as_word = bytearray(1 << 16), as_word
-
-    cdef inline char *reserve(self, Py_ssize_t length) except NULL:
-        if self.size + length > len(self.buffer):
-            self.buffer.extend(bytes(self.size + length))
-        self.size += length
-        return <char *>self.buffer + self.size - length
-
-    def add(self, tokens, bint end_line):
-        cdef const char *data
-        cdef char *target
-        cdef Py_ssize_t length
-        cdef bytes encoded
-        for token in tokens:
-            if not isinstance(token, str):
-                token = self.as_word(token)
-            if PyUnicode_IS_ASCII(token):
-                data = PyUnicode_AsUTF8AndSize(token, &length)
-            else:  # the call above would leave a UTF-8 copy inside the caller's string
-                encoded = token.encode()
-                data, length = encoded, len(encoded)
-            target = self.reserve(length + 1)
-            memcpy(target, data, length)
-            target[length] = <char>NEXT_TOKEN
-        if end_line:
-            memset(self.reserve(1), NEXT_LINE, 1)
-
-    def take(self):
-        """The block so far; the packer starts afresh."""
-        cdef Py_ssize_t size = self.size
-        self.size = 0
-        return (<char *>self.buffer)[:size]
+        `replacements` has a code point below 65,536 for each such, or -1. A token that has one
+        of those or any other character, or is over `longest` bytes, is left to the caller: -1.
+        """
+        cdef int32_t[::1] ids = np.full(self.size, -1, np.int32)
+        cdef uint8_t[::1] spelled = np.empty(3 * longest + 8, np.uint8)
+        cdef const uint8_t *token
+        cdef size_t index, at, length, width, filled
+        cdef uint32_t code
+        cdef int32_t new
+        cdef bint changed
+        if replacements.shape[0] != 1 << 16:
+            raise ValueError("one entry is needed for each code point")
+        with nogil:
+            for index in range(<size_t>ids.shape[0]):
+                token = self.arena + (self.entries[index].place >> 16)
+                length = self.entries[index].place & 0xffff
+                at, filled, changed, new = 0, 0, False, -(length > longest)
+                while at < length and new >= 0:
+                    code = code_at(token, at, length, &width)
+                    new = replacements[code] if code < 1 << 16 else -1
+                    changed |= <uint32_t>new != code
+                    filled += encode(new & 0xffff, &spelled[filled])
+                    at += width
+                if new >= 0:
+                    ids[index] = index if not changed else self.add(
+                        &spelled[0], filled, head_of(&spelled[0], filled, filled), 0
+                    )
+        return np.asarray(ids)

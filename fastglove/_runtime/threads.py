@@ -112,3 +112,12 @@ class PerThread(Generic[Result]):
 def spans(length: int, step: int) -> list[slice]:
     """Consecutive slices of at most `step` that cover `range(length)`."""
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def ranges_within(starts: Any, most: int) -> Iterator[tuple[int, int]]:
+    """Ranges of the items that begin at `starts`: of at most `most` in all, or else of one."""
+    first = 0
+    while first < len(starts) - 1:
+        last = max(first + 1, int(starts.searchsorted(starts[first] + most, "right")) - 1)
+        yield first, last
+        first = last

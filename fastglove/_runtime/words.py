@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -39,14 +39,37 @@ def as_items(items: Any, what: str) -> Iterable[Any]:
     if isinstance(items, Mapping) or hasattr(items, "columns") or hasattr(items, "column_names"):
         raise InputError(
             f"expected {what}, not a {type(items).__name__}: give one of its columns, as in "
-            'Corpus.from_texts(table["text"]) or Corpus.from_texts(row["text"] for row in rows)'
+            'Corpus.from_table(table, text="text") or Corpus.from_texts(r["text"] for r in rows)'
         )
     is_iterable = hasattr(items, "__iter__") and getattr(items, "ndim", 1) != 0
     if isinstance(items, str | bytes | bytearray) or not is_iterable:
         raise InputError(f"expected {what}, not the {describe(items)}")
+    if hasattr(items, "to_pylist"):  # an Arrow column's own items are boxes
+        return _ArrowItems(items)
     # A set's order changes from one process to the next.
     listed: Iterable[Any] = sorted(items, key=str) if isinstance(items, set | frozenset) else items
     return listed
+
+
+class _ArrowItems:
+    def __init__(self, column: Any) -> None:
+        self._column = column
+
+    def __len__(self) -> int:
+        return len(self._column)
+
+    def __iter__(self) -> Iterator[Any]:
+        for start in range(0, len(self._column), 1024):
+            yield from self._column[start : start + 1024].to_pylist()
+
+
+def is_missing(cell: object) -> bool:
+    """Whether it is what a data frame has in an empty cell: None, NaN or pandas' NA."""
+    return (
+        cell is None
+        or (isinstance(cell, float) and cell != cell)
+        or type(cell).__name__ == "NAType"
+    )
 
 
 def describe(value: object) -> str:

@@ -35,7 +35,8 @@ def train(
 ) -> None:
     """Train vectors on text, on saved counts, or on from a checkpoint.
 
-    INPUTS are text files (also .gz, .bz2, .xz, .zst), folders of them, or - for standard input.
+    INPUTS are text files (also .gz, .bz2, .xz, .zst), folders or archives of them, or - for
+    standard input. With --column or --item they are tables: CSV, TSV, JSON lines or Parquet.
     """
     trainer, source = fastglove.Trainer, _source(inputs, output, "model", options)
     init = options.pop("init")
@@ -99,8 +100,11 @@ def vocab(
 @click.command()
 @inputs
 @shared.output("The sum's folder.")
+@option("--min-count", default=0, help="Leave rarer words out of merged vocabularies.")
 @shared.machine
-def merge(inputs: tuple[str, ...], output: str, quiet: bool, **options: Any) -> None:
+def merge(
+    inputs: tuple[str, ...], output: str, min_count: int, quiet: bool, **options: Any
+) -> None:
     """Add saved counts together, or saved vocabularies."""
     from fastglove._io.folders import StoredFolder, check_output_folder
 
@@ -109,7 +113,12 @@ def merge(inputs: tuple[str, ...], output: str, quiet: bool, **options: Any) -> 
         StoredFolder(path, kind)
     check_output_folder(output, kind, inputs)
     if kind == "vocabulary":
-        _save(fastglove.Vocabulary.merge(map(fastglove.Vocabulary.load, inputs)), output, quiet)
+        vocabularies = map(fastglove.Vocabulary.load, inputs)
+        _save(
+            fastglove.Vocabulary.merge(vocabularies, min_count, **shared.take_machine(options)),
+            output,
+            quiet,
+        )
         return
     with show_progress(quiet) as progress:
         counts = add(inputs, progress=progress, **shared.take_machine(options))

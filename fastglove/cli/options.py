@@ -19,7 +19,7 @@ Options = dict[str, Any]
 
 # Beyond what the process holds at the start: later imports, thread stacks, the heap's slack.
 _PROCESS_MARGIN = 12 << 20
-_OPPOSITES = {"symmetric": "/--asymmetric"}
+_OPPOSITES = {"symmetric": "/--asymmetric", "punctuation": "/--no-punctuation"}
 
 
 def option(
@@ -58,6 +58,7 @@ def declared(*names: str) -> Callable[[Command], Command]:
         kind, help = field.metadata["kind"], field.metadata["help"]
         spelled += _OPPOSITES.get(name, "")
         rest = {"is_flag": True} if kind is bool else {"type": kind}
+        rest |= {"metavar": "INTEGER"} if name == "window" else {}
         options.append(option(spelled, default=field.default, help=help, **rest))
     return together(*options)
 
@@ -65,9 +66,21 @@ def declared(*names: str) -> Callable[[Command], Command]:
 encoding = option("--encoding", default="utf-8", help=settings.HELP["encoding"])
 as_json = flag("--json", "as_json", help="Print JSON, and nothing else.")
 text = together(
-    declared("tokenizer", "lowercase"),
+    flag("--prose", help=settings.HELP["prose"]),
+    declared("tokenizer", "lowercase", "punctuation", "documents"),
+    flag("--phrases", help="Find phrases such as new_york, and join them."),
+    option("--phrase-list", metavar="FILE", help="Join these phrases, one a line."),
+    option("--column", metavar="NAME", help="INPUTS are tables, and this column holds the text."),
+    option("--group", metavar="NAME", help="The column that names each row's group."),
+    option(
+        "--item", metavar="NAME", help="INPUTS are events: each --group is a document of these."
+    ),
+    option("--order", metavar="NAME", help="The column that orders events; else they are baskets."),
     option("--stop-words", metavar="FILE", help="Words to leave out, one a line."),
     encoding,
+    option(
+        "--errors", default="strict", type=settings.DECODING_ERRORS, help=settings.HELP["errors"]
+    ),
 )
 counting = together(
     declared(*(field.name for field in fields(settings.CountSettings))),
@@ -115,9 +128,28 @@ def process_budget(memory: int | str) -> Budget:
 
 
 def take_corpus(inputs: Sequence[str], options: Options) -> "Corpus":
+    from fastglove._io.decoding import read_lines
     from fastglove.text.stop_words import read_stop_words
 
-    text = take(options, "tokenizer", "lowercase", "stop_words", "encoding")
+    text = take(
+        options,
+        *(field.name for field in fields(settings.TextSettings)),
+        "prose",
+        "encoding",
+        "errors",
+    )
+    table, encoding = take(options, "group", "item", "order"), text.get("encoding", "utf-8")
+    column, phrase_list = options.pop("column"), options.pop("phrase_list")
     if text.get("stop_words"):
-        text["stop_words"] = read_stop_words(text["stop_words"], text.get("encoding", "utf-8"))
+        text["stop_words"] = read_stop_words(text["stop_words"], encoding)
+    if phrase_list is not None:
+        text["phrases"] = [
+            line for line in read_lines(phrase_list, encoding) if not line.startswith("# ")
+        ]
+    if "item" in table or "order" in table:
+        if column is not None or not {"group", "item"} <= table.keys():
+            raise click.UsageError("events need --group and --item, and no --column")
+        return fastglove.Corpus.from_events(list(inputs), **table, **text)
+    if column is not None or table:
+        return fastglove.Corpus.from_table(list(inputs), text=column, **table, **text)
     return fastglove.Corpus(inputs, **text)

@@ -13,16 +13,18 @@ from fastglove._runtime.errors import InputError, SettingError, import_extra
 from fastglove._runtime.resources import StrPath
 from fastglove.cli.options import Options, given, take_corpus, take_machine
 from fastglove.counts.cooccurrences import Cooccurrences
-from fastglove.settings import differences
+from fastglove.settings import PROSE, TextSettings, differences
 
 
 class Source:
     """Takes the text, machine and cluster options out of `options`."""
 
     def __init__(self, inputs: Sequence[str], options: Options) -> None:
-        typed = given(options, ("tokenizer", "lowercase", "stop_words"))
+        typed = given(options, ("tokenizer", "lowercase", "punctuation", "documents", "stop_words"))
+        typed = (PROSE if options["prose"] else {}) | typed
+        self._wants_phrases = bool(options["phrases"] or options["phrase_list"])
         self._typed_text = [name for name, value in typed.items() if value is not None]
-        extras = [options.get(name) for name in ("stop_words", "vocabulary", "init")]
+        extras = [options.get(name) for name in ("stop_words", "phrase_list", "vocabulary", "init")]
         self.corpus = take_corpus(inputs, options)
         self._inputs, self._scheduler = inputs, options.pop("scheduler")
         has_records = options.pop("records")
@@ -55,7 +57,9 @@ class Source:
             return self.corpus if self._inputs else None
         details = StoredFolder(self._inputs[0]).details
         typed = {k: v for k, v in asdict(self.corpus.settings).items() if k in self._typed_text}
-        if found := differences(details.get("text") or details.get("settings", {}), typed):
+        made = vars(TextSettings()) | (details.get("text") or details.get("settings", {}))
+        has_phrases = made["phrases"] or made.get("finds_phrases") or not self._wants_phrases
+        if found := differences(made, typed) + ["no phrases"] * (not has_phrases):
             raise SettingError(f"{self._inputs[0]} was made with {'; '.join(found)}")
         return self._inputs[0]
 

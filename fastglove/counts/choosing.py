@@ -1,73 +1,98 @@
 """Stage two: from the tallied words of a text to its vocabulary."""
 
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastglove._native.tokens import TokenTable
-from fastglove._runtime.errors import SettingError
-from fastglove.counts.word_ids import Lexicon
-from fastglove.counts.word_runs import WordRun, add_runs
-from fastglove.memory import BYTES_PER_WORD, MemoryPlan
-from fastglove.settings import MAX_WORDS, TextSettings
+from fastglove._runtime.errors import FastGloveWarning
+from fastglove._runtime.resources import Resources
+from fastglove.counts.machines import Machines
+from fastglove.counts.phrase_finding import MIN_PHRASE_COUNT, find_phrases
+from fastglove.counts.word_ids import look_up
+from fastglove.settings import CountSettings, TextSettings
 from fastglove.text.corpus import Corpus
-from fastglove.text.vocabulary import Vocabulary, rank
+from fastglove.text.lexicon import Lexicon
+from fastglove.text.phrases import joined_spelling
+from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.word_runs import WordRun, frequent_words, ranked
 
-Counted = tuple[list[str], NDArray[np.int64]]
+_WORDS_TO_JUDGE = 5000
+_ATTACHED_SHARE = 0.05
+_PUNCTUATION = ".,;:!?\"'()“”‘’«»„"
 
 
-def frequent_words(
+def choose_vocabulary(
+    corpus: Corpus,
     runs: Sequence[WordRun],
-    text: TextSettings | None,
-    min_count: int,
-    max_vocab: int | None,
-    memory: MemoryPlan,
+    settings: CountSettings,
+    supplied: Vocabulary | None,
+    machines: Machines,
+    resources: Resources,
 ) -> Vocabulary:
-    """The `max_vocab` most frequent words that reach `min_count`, stop words aside."""
-    stop_words = text.stop_words if text else ()
-
-    def select(table: TokenTable) -> Counted:
-        stop_ids, counts = table.ids_of(stop_words), table.counts()
-        counts[stop_ids[stop_ids >= 0]] = 0
-        ids = np.flatnonzero(counts >= max(min_count, 1))
-        return table.tokens(ids), counts[ids]
-
-    parts: list[Counted] = []
-    size = 0
-    for part in add_runs(runs, select, memory.reading()):
-        parts.append(part)
-        size += len(part[0])
-        if max_vocab is not None and size > 2 * max_vocab:
-            parts, size = [_ranked(parts, max_vocab)], max_vocab
-            min_count = int(parts[0][1][-1])  # later tables need offer nothing rarer
-        check_vocabulary_size(min(size, max_vocab or size))
-        what = f"a vocabulary of {size:,} words or more"
-        memory.resources.require(size * BYTES_PER_WORD, what, "raise min_count")
-    return Vocabulary(*_ranked(parts, max_vocab), text)
-
-
-def _ranked(parts: Iterable[Counted], most: int | None) -> Counted:
-    words = [word for part, _ in parts for word in part]
-    counts = np.concatenate([np.empty(0, np.int64), *(counts for _, counts in parts)])
-    order = rank(words, counts)[:most]
-    return [words[i] for i in order], counts[order]
-
-
-def given_words(runs: Sequence[WordRun], corpus: Corpus, words: list[str]) -> Vocabulary:
-    """`words` in their order, spelled as the corpus would, with their counts in it."""
-    spell = corpus.tokenizer().spelling
-    spellings = list(dict.fromkeys(spell(word) or word for word in words))
-    lexicon = Lexicon(spellings, corpus.settings.stop_words)
-    counts = np.zeros(len(spellings), np.int64)
-    for run in runs:
-        lexicon.find(run, counts)
-    return Vocabulary(spellings, counts, corpus.settings)
-
-
-def check_vocabulary_size(size: int) -> None:
-    if size > MAX_WORDS:
-        raise SettingError(
-            f"a vocabulary of {size:,} words is past the limit of {MAX_WORDS:,}: "
-            "raise min_count or set max_vocab"
+    """The words and phrases to count, with their counts in this text."""
+    text, min_count, max_vocab = corpus.settings, settings.min_count, settings.max_vocab
+    if corpus.finds_phrases:
+        least = max(min_count, MIN_PHRASE_COUNT)
+        common = Vocabulary(*frequent_words(runs, text.stop_words, least, None, resources), text)
+        text = replace(text, phrases=find_phrases(common, least, machines))
+    if supplied is not None:
+        return _given_words(corpus, text, runs, settings, supplied, machines)
+    if not text.phrases:
+        return Vocabulary(
+            *frequent_words(runs, text.stop_words, min_count, max_vocab, resources), text
         )
+    singles = frequent_words(runs, text.stop_words, min_count, None, resources)[0]
+    while True:
+        words = list(dict.fromkeys([*singles, *map(joined_spelling, text.phrases)]))
+        counted = words, machines.tally(Lexicon(words, text))
+        vocabulary = Vocabulary(*ranked([counted]), text).cut(min_count, max_vocab)
+        # A found phrase that ends up too rare would take its words out of the text with it.
+        chosen = set(vocabulary.words)
+        kept = tuple(phrase for phrase in text.phrases if joined_spelling(phrase) in chosen)
+        if kept == text.phrases or not corpus.finds_phrases:
+            return vocabulary
+        text = replace(text, phrases=kept)
+
+
+def _given_words(
+    corpus: Corpus,
+    text: TextSettings,
+    runs: Sequence[WordRun],
+    settings: CountSettings,
+    supplied: Vocabulary,
+    machines: Machines,
+) -> Vocabulary:
+    """The `supplied` words in their order, spelled as the corpus would."""
+    spell = corpus.tokenizer().spelling
+    words = list(dict.fromkeys(spell(word) or word for word in supplied.words))
+    if corpus.finds_phrases:
+        known = set(words)
+        text = replace(text, phrases=tuple(p for p in text.phrases if joined_spelling(p) in known))
+    lexicon, counts = Lexicon(words, text), np.zeros(len(words), np.int64)
+    if lexicon.needs_joining:
+        counts = machines.tally(lexicon)
+    for run in () if lexicon.needs_joining else runs:
+        look_up(run, lexicon, counts)
+    vocabulary = Vocabulary(words, counts, text)
+    if supplied.counts is not None:
+        return vocabulary
+    # Only the text can say which of these words to cut.
+    return vocabulary.cut(settings.min_count if settings.min_count > 1 else 0, settings.max_vocab)
+
+
+def warn_of_raw_prose(corpus: Corpus, vocabulary: Vocabulary) -> None:
+    words = vocabulary.words[:_WORDS_TO_JUDGE] if corpus.has_default_tokenizer else []
+    known = set(words)
+    twins = [
+        w
+        for w in words
+        if (bare := w.strip(_PUNCTUATION)) != w and bare.isalpha() and bare in known
+    ]
+    if len(twins) > max(2, _ATTACHED_SHARE * len(words)):
+        message = (
+            f"{corpus} has many words with punctuation attached, such as {twins[0]!r}: "
+            "for raw text, use --prose (prose=True)"
+        )
+        warnings.warn(message, FastGloveWarning, stacklevel=2)

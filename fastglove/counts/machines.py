@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fastglove._native.heap import trim
 from fastglove._runtime.progress import ProgressCallback
 from fastglove.counts.pairs import count_pairs
 from fastglove.counts.reading import ReadText, read_corpus
-from fastglove.counts.word_ids import Lexicon, Thinning, WordIds
+from fastglove.counts.word_ids import Thinning, WordIds
 from fastglove.memory import MemoryPlan
 from fastglove.settings import CountSettings
 from fastglove.store.records import Stripes
 from fastglove.text.corpus import Corpus
-from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.lexicon import Lexicon
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -24,26 +27,59 @@ class Machines(Protocol):
 
     def read(self, corpus: Corpus) -> ReadText: ...
 
+    def tally(self, lexicon: Lexicon) -> NDArray[np.int64]:
+        """How often each of its words occurs, once its phrases are joined."""
+
     def count_pairs(
-        self, vocabulary: Vocabulary, settings: CountSettings, thinning: Thinning
-    ) -> Stripes: ...
+        self,
+        lexicon: Lexicon,
+        counts: NDArray[np.int64],
+        settings: CountSettings,
+        thinning: Thinning,
+        is_last: bool = True,
+    ) -> Stripes:
+        """After the last count, the text is let go."""
 
 
 class ThisMachine:
-    def __init__(self, memory: MemoryPlan, progress: ProgressCallback | None) -> None:
+    def __init__(
+        self, memory: MemoryPlan, progress: ProgressCallback | None, keep_ids: bool = True
+    ) -> None:
+        self._keep_ids = keep_ids
         self._memory, self._progress, self._text = memory, progress, ReadText()
+        self._latest: tuple[Lexicon, WordIds] | None = None
 
     def read(self, corpus: Corpus) -> ReadText:
-        self._text = read_corpus(corpus, self._memory, self._progress)
+        self._text = read_corpus(corpus, self._memory, self._progress, self._keep_ids)
         return self._text
 
+    def word_ids(self, lexicon: Lexicon) -> WordIds:
+        if self._latest is None or self._latest[0] is not lexicon:
+            self._latest = None  # first, so that two are never held
+            self._latest = lexicon, WordIds.of(self._text, lexicon, self._memory)
+        return self._latest[1]
+
+    def tally(self, lexicon: Lexicon) -> NDArray[np.int64]:
+        return self.word_ids(lexicon).counts
+
     def count_pairs(
-        self, vocabulary: Vocabulary, settings: CountSettings, thinning: Thinning
+        self,
+        lexicon: Lexicon,
+        counts: NDArray[np.int64],
+        settings: CountSettings,
+        thinning: Thinning,
+        is_last: bool = True,
     ) -> Stripes:
-        ids = WordIds.of(self._text, Lexicon.of(vocabulary), self._memory)
-        self._text = ReadText()
+        ids, self._latest = self.word_ids(lexicon), None
+        memory, progress = (
+            (self._memory, self._progress)
+            if is_last
+            else (self._memory.interim(self._text.memory), None)
+        )
+        if is_last:
+            self._text = ReadText()
         trim()
-        stripes = count_pairs(ids, settings, thinning, self._memory, self._progress)
+        stripes = count_pairs(ids, settings, thinning, memory, progress)
         trim()
         return stripes
 

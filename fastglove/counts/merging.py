@@ -8,11 +8,11 @@ from fastglove._runtime.errors import InputError, SettingError
 from fastglove._runtime.progress import ProgressCallback
 from fastglove._runtime.resources import Memory, Resources, StrPath
 from fastglove.counts.cooccurrences import Cooccurrences
-from fastglove.memory import BYTES_PER_WORD
 from fastglove.settings import differences
 from fastglove.store.combining import FLOATS, Spills, combine_stripes
 from fastglove.store.records import RECORD_BYTES, RecordStore
 from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.word_runs import BYTES_PER_WORD
 
 _MUST_MATCH = ("window", "symmetric", "weighting", "subsample")
 

@@ -11,6 +11,7 @@ from fastglove._native.heap import trim
 from fastglove._native.records import group_by
 from fastglove._native.windows import ColumnCounter
 from fastglove._runtime.buffers import allocate
+from fastglove._runtime.errors import SettingError
 from fastglove._runtime.progress import Meter, ProgressCallback
 from fastglove._runtime.resources import Resources
 from fastglove._runtime.simd import choose_simd
@@ -18,8 +19,8 @@ from fastglove._runtime.threads import PerThread, Workers
 from fastglove.counts.chunks import Chunk, Index, chunks, index_positions
 from fastglove.counts.weighting import Weights, expected_records
 from fastglove.counts.word_ids import Thinning, WordIds
-from fastglove.memory import BYTES_PER_WORD, MemoryPlan, PairsPlan
-from fastglove.settings import CountSettings
+from fastglove.memory import MemoryPlan, PairsPlan
+from fastglove.settings import MAX_DOCUMENT, CountSettings
 from fastglove.store.combining import (
     EXACT,
     FAN_IN,
@@ -31,15 +32,17 @@ from fastglove.store.combining import (
 )
 from fastglove.store.geometry import Geometry
 from fastglove.store.records import RECORD_BYTES, StoredTiles, Stripes, Tiles
+from fastglove.text.word_runs import BYTES_PER_WORD
 
 
 class _StripeCounter:
     """One thread's kernel and buffers."""
 
-    def __init__(self, geometry: Geometry, settings: CountSettings, plan: PairsPlan) -> None:
-        weights = Weights.of(settings).by_distance
+    def __init__(
+        self, geometry: Geometry, weights: Weights, symmetric: bool, plan: PairsPlan
+    ) -> None:
         self._geometry = geometry
-        self._kernel = ColumnCounter(choose_simd(), geometry.places, weights, settings.symmetric)
+        self._kernel = ColumnCounter(choose_simd(), geometry.places, weights.by_distance, symmetric)
         self._found, self._grouped, self._tiles = (
             allocate(plan.records_per_thread, dtype) for dtype in (np.uint64, np.uint64, np.uint16)
         )
@@ -76,24 +79,22 @@ def count_pairs(
 ) -> Stripes:
     """The records of `text`. A shard's go to `shard_output` and stay integers, to be added to
     those of other shards."""
-    counts, geometry, weights = (
-        text.counts,
-        Geometry.for_words(len(text.counts)),
-        Weights.of(settings),
-    )
+    window, mean_window = _windows(text, settings, memory)
+    counts, weights = text.counts, Weights.of(settings.weighting, window)
+    geometry = Geometry.for_words(len(counts))
     weights.check_range(counts)
     sums = Sums(unit=0 if shard_output else 1 / weights.scale)
     if (chances := thinning.keep_chances) is not None:  # with a margin that chance will not use up
         counts = np.minimum(counts, np.ceil(1.05 * counts * chances).astype(np.int64))
     plan = memory.pairs(geometry, int(counts.sum()) + text.ends, text.memory)
     resources = memory.resources.without(len(counts) * BYTES_PER_WORD)
-    _check_disk(counts, settings, plan, resources)
+    _check_disk(counts, mean_window, settings.symmetric, plan, resources)
 
     meter = Meter(progress, "counting", int(counts.sum()), "tokens")
     spills = Spills(geometry, EXACT, resources.without(resources.memory - plan.chunk_tokens * 4))
     with Workers(plan.threads) as workers:
-        counters = PerThread(partial(_StripeCounter, geometry, settings, plan))
-        for chunk in chunks(text.take(workers, thinning), plan.chunk_tokens, settings.window):
+        counters = PerThread(partial(_StripeCounter, geometry, weights, settings.symmetric, plan))
+        for chunk in chunks(text.take(workers, thinning), plan.chunk_tokens, window):
             count = partial(_count_chunk, chunk, geometry, counters, spills.spool, workers, meter)
             if chunk.is_whole:
                 allowance = min(plan.kept_records, plan.spare + text.memory)
@@ -107,6 +108,20 @@ def count_pairs(
     return combine_stripes(
         spills.runs(), geometry, sums, resources, plan.kept_records, progress, shard_output
     )
+
+
+def _windows(text: WordIds, settings: CountSettings, memory: MemoryPlan) -> tuple[int, float]:
+    """The furthest that a word reaches on each side, and how far the average one does."""
+    if isinstance(settings.window, int):
+        return settings.window, settings.window
+    with Workers(memory.reading().threads) as workers:
+        longest, usual = text.document_sizes(workers)
+    if longest > MAX_DOCUMENT:
+        raise SettingError(
+            f"a document has {longest:,} words, and so {longest * (longest - 1) // 2:,} pairs; "
+            f'window="document" takes up to {MAX_DOCUMENT:,} words: give a number as the window'
+        )
+    return max(1, longest - 1), usual / 2
 
 
 def _count_chunk(
@@ -139,11 +154,12 @@ def _count_chunk(
 
 def _check_disk(
     counts: NDArray[np.int64],
-    settings: CountSettings,
+    window: float,
+    symmetric: bool,
     plan: PairsPlan,
     resources: Resources,
 ) -> None:
-    size = expected_records(counts, settings) * RECORD_BYTES - max(
+    size = expected_records(counts, window, symmetric) * RECORD_BYTES - max(
         0, min(plan.kept_records, plan.spare)
     )
     if plan.chunks > 1:
@@ -151,7 +167,7 @@ def _check_disk(
         run_chunks = 1
         while run_chunks * FAN_IN <= plan.chunks:
             run_chunks *= FAN_IN
-        run = expected_records(counts, settings, run_chunks / plan.chunks) * RECORD_BYTES
+        run = expected_records(counts, window, symmetric, run_chunks / plan.chunks) * RECORD_BYTES
         size += int(run * plan.chunks / run_chunks)
     if size > 0:
         resources.require_disk(size, f"counting {int(counts.sum()):,} tokens")

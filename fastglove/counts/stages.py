@@ -9,10 +9,10 @@ from fastglove._runtime.checks import whole_number
 from fastglove._runtime.errors import InputError, SettingError
 from fastglove._runtime.progress import ProgressCallback
 from fastglove._runtime.resources import Memory, Resources, StrPath
-from fastglove.counts.choosing import check_vocabulary_size, frequent_words, given_words
+from fastglove.counts.choosing import choose_vocabulary, warn_of_raw_prose
 from fastglove.counts.cooccurrences import Cooccurrences
-from fastglove.counts.machines import Machines, open_machines
-from fastglove.counts.reading import read_corpus, warn_of_long_tokens
+from fastglove.counts.machines import Machines, ThisMachine, open_machines
+from fastglove.counts.reading import warn_of_losses
 from fastglove.counts.weighting import keep_chances
 from fastglove.counts.word_ids import Thinning
 from fastglove.memory import MemoryPlan
@@ -20,7 +20,9 @@ from fastglove.settings import CountSettings, differences, documented, pick
 from fastglove.store.geometry import Geometry
 from fastglove.store.records import RecordStore
 from fastglove.text.corpus import Corpus, CorpusLike, as_corpus
+from fastglove.text.lexicon import Lexicon
 from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.word_runs import check_vocabulary_size
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -32,7 +34,7 @@ VocabularyLike = Vocabulary | StrPath | Iterable[str]
 def count(
     corpus: CorpusLike,
     *,
-    window: int = CountSettings.window,
+    window: int | str = CountSettings.window,
     min_count: int = CountSettings.min_count,
     max_vocab: int | None = None,
     symmetric: bool = CountSettings.symmetric,
@@ -51,8 +53,13 @@ def count(
     Args:
         corpus: A `Corpus`, a path, or an iterable of token lists.
     """
-    asked = {"window": window, "min_count": min_count, "max_vocab": max_vocab, "seed": seed}
-    asked |= {"symmetric": symmetric, "weighting": weighting, "subsample": subsample}  # type: ignore[dict-item]
+    asked: dict[str, Any] = {
+        "window": window,
+        "min_count": min_count,
+        "max_vocab": max_vocab,
+        "seed": seed,
+    }
+    asked |= {"symmetric": symmetric, "weighting": weighting, "subsample": subsample}
     request = CountRequest(pick(CountSettings, asked), vocabulary)
     plan = MemoryPlan(Resources.resolve(threads, memory, workdir))
     return request.for_corpus(as_corpus(corpus)).run(plan, progress, client)
@@ -75,9 +82,13 @@ def count_words(
     """
     corpus, min_count = as_corpus(corpus), whole_number("min_count", min_count)
     plan = MemoryPlan(Resources.resolve(threads, memory, workdir))
-    text = read_corpus(corpus, plan, progress, keep_ids=False)
-    warn_of_long_tokens(corpus, text)
-    return frequent_words(text.runs, corpus.settings, min_count, None, plan.without(text.memory))
+    machine = ThisMachine(
+        plan, progress, keep_ids=corpus.finds_phrases or bool(corpus.settings.phrases)
+    )
+    text = machine.read(corpus)
+    warn_of_losses(corpus, text)
+    settings, resources = CountSettings(min_count=min_count), plan.resources.without(text.memory)
+    return choose_vocabulary(corpus, text.runs, settings, None, machine, resources)
 
 
 @dataclass(frozen=True)
@@ -97,40 +108,42 @@ class CountJob:
         with open_machines(client, memory, progress) as machines:
             vocabulary = self.read_and_choose(machines, memory)
             memory.training_bytes(len(vocabulary))
+            assert vocabulary.counts is not None
             thinning = Thinning(
                 keep_chances(vocabulary, self.supplied, self.settings), self.settings.seed
             )
-            stripes = machines.count_pairs(vocabulary, self.settings, thinning)
+            stripes = machines.count_pairs(
+                Lexicon(vocabulary.words, vocabulary.text),
+                vocabulary.counts,
+                self.settings,
+                thinning,
+            )
         store = RecordStore(Geometry.for_words(len(vocabulary)), self.settings.symmetric, stripes)
         if not len(store):
             thinned = ", or subsampling left none" if self.settings.subsample else ""
             raise InputError(
                 f"{self.corpus} has no pairs to count: "
-                f"no line holds two words of the vocabulary{thinned}"
+                f"no document holds two words of the vocabulary{thinned}"
             )
         return Cooccurrences(vocabulary, store, self.settings)
 
     def read_and_choose(self, machines: Machines, memory: MemoryPlan) -> Vocabulary:
         corpus, settings = self.corpus, self.settings
         text = machines.read(corpus)
-        warn_of_long_tokens(corpus, text)
+        warn_of_losses(corpus, text)
         if not text.tokens:
             raise InputError(f"{corpus} is empty: it has no tokens")
-        if self.supplied is None:
-            limits = settings.min_count, settings.max_vocab
-            vocabulary = frequent_words(
-                text.runs, corpus.settings, *limits, memory.without(text.memory)
-            )
-            lack = f"no word of {corpus} reaches min_count {settings.min_count}: lower min_count"
-        else:
-            vocabulary = given_words(text.runs, corpus, self.supplied.words)
-            if self.supplied.counts is None:  # so only the text can say which words to cut
-                vocabulary = vocabulary.cut(
-                    settings.min_count if settings.min_count > 1 else 0, settings.max_vocab
-                )
-            lack = f"no word of the vocabulary occurs in {corpus}"
+        resources = memory.resources.without(text.memory)
+        vocabulary = choose_vocabulary(
+            corpus, text.runs, settings, self.supplied, machines, resources
+        )
         if vocabulary.counts is None or not vocabulary.counts.any():
-            raise InputError(lack)
+            raise InputError(
+                f"no word of {corpus} reaches min_count {settings.min_count}: lower min_count"
+                if self.supplied is None
+                else f"no word of the vocabulary occurs in {corpus}"
+            )
+        warn_of_raw_prose(corpus, vocabulary)
         return vocabulary
 
 
@@ -145,11 +158,14 @@ class CountRequest:
         CountSettings(**self.asked)
 
     def for_corpus(self, corpus: Corpus) -> CountJob:
-        settings = CountSettings(**self.asked)
+        usual: dict[str, Any] = {"window": "document"} if corpus.source.holds_baskets else {}
+        settings = CountSettings(**usual | self.asked)
+        if settings.window == "document" and self.asked.get("weighting", "harmonic") == "linear":
+            raise SettingError('under window="document" every pair adds 1: drop weighting')
         if self.vocabulary is None:
             return CountJob(corpus, settings)
         supplied = whole = self._supplied(corpus.encoding)
-        whole.check_text(corpus.settings)
+        corpus = corpus.inheriting(whole.text, "the vocabulary")
         if whole.counts is not None:
             supplied = whole.cut(self.asked.get("min_count", 0), settings.max_vocab)
         if not len(supplied):

@@ -19,13 +19,13 @@ class Weights(NamedTuple):
     scale: int  # the weight of adjacent words, which stands for a count of 1
 
     @classmethod
-    def of(cls, settings: CountSettings) -> "Weights":
-        distances = np.arange(1, settings.window + 1)
-        if settings.weighting == "harmonic":
-            scale = min(math.lcm(*distances.tolist()), _FINEST_PARTS * settings.window)
+    def of(cls, weighting: str, window: int) -> "Weights":
+        distances = np.arange(1, window + 1)
+        if weighting == "harmonic":
+            scale = min(math.lcm(*distances.tolist()), _FINEST_PARTS * window)
             weights = np.rint(scale / distances)
         else:
-            weights = distances[::-1] if settings.weighting == "linear" else distances**0
+            weights = distances[::-1] if weighting == "linear" else distances**0
         return cls(weights.astype(np.uint32), int(weights[0]))
 
     def check_range(self, counts: NDArray[np.int64]) -> None:
@@ -53,14 +53,16 @@ def keep_chances(
     return chances
 
 
-def expected_records(counts: NDArray[np.int64], settings: CountSettings, share: float = 1) -> int:
+def expected_records(
+    counts: NDArray[np.int64], window: float, symmetric: bool, share: float = 1
+) -> int:
     """About how many records a `share` of the text gives, judged from its word counts."""
     if not counts.any():
         return 0
     bins = np.log(counts[counts > 0]).astype(np.int64)
     words = np.bincount(bins)
     mean = np.bincount(bins, counts[counts > 0]) / np.maximum(words, 1)
-    sides = 2 if settings.symmetric else 1
-    meetings = np.outer(mean, mean) * (share * sides * settings.window / max(int(counts.sum()), 1))
+    sides = 2 if symmetric else 1
+    meetings = np.outer(mean, mean) * (share * sides * window / max(int(counts.sum()), 1))
     at_random = float(words @ -np.expm1(-meetings) @ words) / sides
     return int(0.6 * at_random)  # real text repeats its pairs more than chance does

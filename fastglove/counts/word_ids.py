@@ -1,52 +1,36 @@
 """A text that has been read, as the ids of a vocabulary's words."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate
-from typing import Any, NamedTuple
+from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._io.spool import Spool, fetch
+from fastglove._native.dispatch import DOCUMENT_END_ID
+from fastglove._native.phrases import add_counts
 from fastglove._native.positions import translate
-from fastglove._native.tokens import TokenTable
-from fastglove._runtime.threads import Workers
+from fastglove._runtime.threads import PerThread, Workers
 from fastglove.counts.reading import IdBlock, ReadText, Tally
-from fastglove.counts.word_runs import WordRun, find_words
 from fastglove.memory import MemoryPlan
-from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.lexicon import Ids, Lexicon
+from fastglove.text.word_runs import WordRun, find_words
 
-Ids = NDArray[np.int32]
+_adding = threading.Lock()
 
 
-class Lexicon:
-    """Finds the ids of `words`. Other words, and stop words, get -1."""
-
-    def __init__(self, words: list[str], stop_words: Iterable[str] = ()) -> None:
-        self.words, self._stop_words = words, tuple(stop_words)
-        self._table, self._lock = TokenTable((2 * len(words) + 8).bit_length()), threading.Lock()
-        entries, stopped = self._table.ids_of(words), self._table.ids_of(self._stop_words)
-        self._ids = np.full(len(self._table) + 1, -1, np.int32)  # the last is where -1 leads
-        self._ids[entries] = np.arange(len(words))
-        self._ids[[*stopped, -1]] = -1
-
-    @classmethod
-    def of(cls, vocabulary: Vocabulary) -> "Lexicon":
-        return cls(vocabulary.words, vocabulary.text.stop_words if vocabulary.text else ())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Lexicon, (self.words, self._stop_words)
-
-    def find(self, run: WordRun, counts: NDArray[np.int64]) -> Ids:
-        """The id of each of the run's words, whose counts are added to `counts`."""
-        ids = self._ids[find_words(run, self._table)]
+def look_up(run: WordRun, lexicon: Lexicon, counts: NDArray[np.int64]) -> Ids:
+    """The id of each of the run's words, or -1. Unless they are interim ids, `counts` gain."""
+    ids = lexicon.ids_of(find_words(run, lexicon.table))
+    if not lexicon.needs_joining:
         found = np.flatnonzero(ids >= 0)
         more = fetch(run.counts, np.int64)[found]
-        with self._lock:
+        with _adding:
             counts[ids[found]] += more
-        return ids
+    return ids
 
 
 class Thinning(NamedTuple):
@@ -66,30 +50,65 @@ class WordIds:
         plan, counts = memory.reading(), np.zeros(len(lexicon.words), np.int64)
         spool, translated = Spool(memory.resources, plan.stored_bytes // 4), {}
 
-        def look_up(tally: Tally) -> None:
-            ids = np.append(lexicon.find(tally.run, counts), np.int32(-1))
+        def translate_entries(tally: Tally) -> None:
+            ids = np.append(look_up(tally.run, lexicon, counts), np.int32(-1))
             ids = ids[fetch(tally.places, np.int32)]
             for block in tally.blocks:
+                assert block.entries is not None
                 entries = spool.put(ids[fetch(block.entries, np.int32)])
                 translated[id(block)] = replace(block, entries=entries)
 
         with Workers(plan.threads) as workers:
-            workers.run(look_up, text.tallies)
-        blocks = [translated[id(block)] for block in text.blocks]
-        return cls(blocks, counts, text.memory + spool.memory_used)
+            workers.run(translate_entries, text.tallies)
+            ids = cls(
+                [translated[id(b)] for b in text.blocks], counts, text.memory + spool.memory_used
+            )
+            return ids._joined(lexicon, memory, workers) if lexicon.needs_joining else ids
+
+    def _joined(self, lexicon: Lexicon, memory: MemoryPlan, workers: Workers) -> "WordIds":
+        spool = Spool(memory.resources, memory.reading().stored_bytes)
+        counts = PerThread(lambda: np.zeros_like(self.counts))
+
+        def join(ids: Ids) -> IdBlock:
+            ends = add_counts(lexicon.join(ids), counts.get())
+            return IdBlock(spool.put(ids), None, len(ids) - ends, ends)
+
+        blocks = list(workers.map(join, lexicon.between_phrases(self.take(workers, whole=True))))
+        return WordIds(blocks, sum(counts.values(), self.counts), self.memory + spool.memory_used)
+
+    def document_sizes(self, workers: Workers) -> tuple[int, float]:
+        """The words in the longest document, and in that of the average word."""
+        longest, squares, open_size = 0, 0.0, 0
+        for ids in chain(
+            replace(self, blocks=self.blocks[:]).take(workers), [np.array([DOCUMENT_END_ID])]
+        ):
+            ends = np.flatnonzero(ids == DOCUMENT_END_ID)
+            sizes = np.diff(ends, prepend=-1 - open_size) - 1
+            open_size = len(ids) - int(ends[-1]) - 1 if len(ends) else open_size + len(ids)
+            longest, squares = (
+                max(longest, int(sizes.max(initial=0))),
+                squares + float(np.square(sizes, dtype=float).sum()),
+            )
+        return longest, squares / max(1, int(self.counts.sum()))
 
     @property
     def ends(self) -> int:
         return sum(block.ends for block in self.blocks)
 
-    def take(self, workers: Workers, thinning: Thinning, keep_texts: bool = False) -> Iterator[Ids]:
-        """Word ids and ends, block by block. Each block is let go, so this works only once."""
-        chances, seed, first_token = thinning
+    def take(
+        self, workers: Workers, thinning: Thinning | None = None, whole: bool = False
+    ) -> Iterator[Ids]:
+        """Word ids and ends, block by block. Each block is let go, so this works only once.
+
+        With `whole`, the ends of texts stay apart, and a token that is no word stays as -1.
+        """
+        chances, seed, first_token = thinning or Thinning()
 
         def load(numbered: tuple[int, IdBlock]) -> Ids:
             first, block = numbered
-            ids, entries = fetch(block.ids, np.int32), fetch(block.entries, np.int32)
-            return ids[: translate(ids, entries, chances, first, seed, keep_texts)]
+            ids = fetch(block.ids, np.int32)
+            entries = None if block.entries is None else fetch(block.entries, np.int32)
+            return ids[: translate(ids, entries, chances, first, seed, whole)]
 
         firsts = list(accumulate((block.tokens for block in self.blocks), initial=first_token))
         self.blocks.reverse()

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from fastglove._runtime.errors import InputError, SettingError
 from fastglove._runtime.resources import Memory, Resources, StrPath
-from fastglove._runtime.threads import Workers
+from fastglove._runtime.threads import Workers, ranges_within
 from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.settings import SpectralSettings, documented, pick
 from fastglove.store.matrices import to_csr
-from fastglove.store.records import tile_ranges
 from fastglove.text.stop_words import check_stop_words
 
 _CELLS_AT_ONCE = 1 << 16
@@ -131,7 +130,7 @@ TRANSFORMS = {
 
 
 def row_batches(matrix: scipy.sparse.csr_array, cells: int = _CELLS_AT_ONCE) -> list[slice]:
-    return [slice(*batch) for batch in tile_ranges(matrix.indptr, cells)]
+    return [slice(*batch) for batch in ranges_within(matrix.indptr, cells)]
 
 
 def _cells(matrix: scipy.sparse.csr_array, at: slice) -> tuple[Numbers, Numbers, Numbers]:

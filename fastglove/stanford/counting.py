@@ -5,9 +5,8 @@ from typing import BinaryIO
 
 from fastglove._io.reading import read_stored_bytes
 from fastglove._runtime.resources import Resources
-from fastglove.counts.choosing import check_vocabulary_size, frequent_words, given_words
 from fastglove.counts.machines import ThisMachine
-from fastglove.counts.reading import read_corpus, warn_of_long_tokens
+from fastglove.counts.reading import read_corpus, warn_of_losses
 from fastglove.counts.word_ids import Thinning
 from fastglove.memory import MemoryPlan
 from fastglove.settings import CountSettings
@@ -15,8 +14,11 @@ from fastglove.store.geometry import Geometry
 from fastglove.store.records import RecordStore
 from fastglove.store.stanford_files import format_vocabulary, read_vocabulary, write_records
 from fastglove.text.corpus import Corpus
+from fastglove.text.lexicon import Lexicon
 from fastglove.text.sources import Source
 from fastglove.text.tokenizers import Tokenizer, char_classes
+from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.word_runs import check_vocabulary_size, frequent_words
 
 # Latin-1 maps each byte to one character and back, so any bytes pass through unchanged.
 BYTES = "latin-1"
@@ -42,16 +44,17 @@ class _StandardInput(Source):
 class _Bytes(Corpus):
     def tokenizer(self) -> Tokenizer:
         classes = char_classes(SPACE=" \t", NEWLINE="\n")
-        return Tokenizer(classes, _spelling, b"\r\0", longest=0xFFFF, longest_as_is=_KEPT_BYTES)
+        return Tokenizer(classes, _spelling, longest=0xFFFF, longest_as_is=_KEPT_BYTES)
 
 
 def vocab_count(out: BinaryIO, min_count: int, max_vocab: int, resources: Resources) -> str:
     """Returns a summary for the log, as the other tools do."""
     corpus, memory = _Bytes(_StandardInput()), MemoryPlan(resources)
     text = read_corpus(corpus, memory, keep_ids=False)
-    warn_of_long_tokens(corpus, text)
-    vocabulary = frequent_words(
-        text.runs, None, min_count, max_vocab if max_vocab > 0 else None, memory
+    warn_of_losses(corpus, text)
+    most = max_vocab if max_vocab > 0 else None
+    vocabulary = Vocabulary(
+        *frequent_words(text.runs, (), min_count, most, resources.without(text.memory))
     )
     out.write(format_vocabulary(vocabulary, BYTES))
     return f"Processed {text.tokens} tokens.\nUsing vocabulary of size {len(vocabulary)}."
@@ -62,11 +65,9 @@ def cooccur(out: BinaryIO, vocab_file: str, settings: CountSettings, resources: 
     check_vocabulary_size(len(words))
     half = resources.without(resources.memory // 2)  # the rest is for sorting the rows
     machine = ThisMachine(MemoryPlan(half), None)
-    text = machine.read(corpus)
-    warn_of_long_tokens(corpus, text)
-    vocabulary = given_words(text.runs, corpus, words)
-    del text
-    stripes = machine.count_pairs(vocabulary, settings, Thinning())
+    warn_of_losses(corpus, machine.read(corpus))
+    lexicon = Lexicon([_spelling(word) or word for word in words])
+    stripes = machine.count_pairs(lexicon, machine.tally(lexicon), settings, Thinning())
     store = RecordStore(Geometry.for_words(len(words)), settings.symmetric, stripes)
     write_records(store, out, half)
     return f"Wrote {store.count_cells()} records for {len(words)} words."

@@ -11,7 +11,7 @@ from fastglove._native.records import combine
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.progress import Meter, ProgressCallback
 from fastglove._runtime.resources import Resources
-from fastglove._runtime.threads import PerThread, Workers
+from fastglove._runtime.threads import PerThread, Workers, ranges_within
 from fastglove.store.geometry import Geometry
 from fastglove.store.records import (
     RECORD_BYTES,
@@ -19,7 +19,6 @@ from fastglove.store.records import (
     StoredTiles,
     Stripes,
     Tiles,
-    tile_ranges,
 )
 
 FAN_IN = 16
@@ -54,7 +53,7 @@ class Combiner:
         starts = np.zeros((len(segments), len(tiles)), np.int64)
         for row, segment in zip(starts, segments, strict=True):
             row[:] = segment.starts[np.clip(tiles - segment.first_tile, 0, len(segment.starts) - 1)]
-        for first, last in tile_ranges(starts.sum(axis=0), self._most_records):
+        for first, last in ranges_within(starts.sum(axis=0), self._most_records):
             bounds = starts[:, first : last + 1]
             parts = [(s, b) for s, b in zip(segments, bounds, strict=True) if b[-1] > b[0]]
             while len(parts) > 2 and (ends := _ends(parts))[-1] > _FOLD_RECORDS:

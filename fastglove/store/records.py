@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fastglove._io.spool import FileArray, MemoryArray, Spool, StoredArray
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.resources import Resources
-from fastglove._runtime.threads import PerThread, Workers
+from fastglove._runtime.threads import PerThread, Workers, ranges_within
 from fastglove.store.geometry import Geometry
 
 RECORD_BYTES = 8
@@ -53,22 +53,13 @@ class StoredTiles(NamedTuple):
 
     def read(self, buffer: Buffer, most_records: int = RECORDS_PER_READ) -> Iterator[Tiles]:
         """A few tiles at a time, each valid until the next are taken."""
-        for first, last in tile_ranges(self.starts, most_records):
+        for first, last in ranges_within(self.starts, most_records):
             starts = self.starts[first : last + 1]
             records = self.extent.read(starts[0], starts[-1], buffer)
             yield Tiles(self.first_tile + first, starts - starts[0], records)
 
 
 Stripes = list[list[StoredTiles]]
-
-
-def tile_ranges(starts: NDArray[np.int64], most_records: int) -> Iterator[tuple[int, int]]:
-    """Ranges of tiles with at most `most_records` records, or else of one tile."""
-    first = 0
-    while first < len(starts) - 1:
-        last = max(first + 1, int(starts.searchsorted(starts[first] + most_records, "right")) - 1)
-        yield first, last
-        first = last
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from fastglove._io.spool import Spool
 from fastglove._native.cells import deal_to_rows
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.resources import Resources
-from fastglove._runtime.threads import PerThread, Workers
-from fastglove.store.records import RECORD_BYTES, RecordStore, StoredTiles, Tiles, tile_ranges
+from fastglove._runtime.threads import PerThread, Workers, ranges_within
+from fastglove.store.records import RECORD_BYTES, RecordStore, StoredTiles, Tiles
 
 # A sorted entry is one uint64, which these fields take apart.
 ENTRY = np.dtype([("value", np.float32), ("column", np.int32)])
@@ -46,7 +46,7 @@ class SortedRows:
 
     def batches(self) -> list[tuple[int, int]]:
         """Ranges of rows, small enough for `read`."""
-        return list(tile_ranges(self.starts, min(_CELLS_PER_BATCH, self._most // 8)))
+        return list(ranges_within(self.starts, min(_CELLS_PER_BATCH, self._most // 8)))
 
     def read(self, batch: tuple[int, int]) -> Rows:
         first, last = batch
@@ -65,7 +65,7 @@ class SortedRows:
         self._deal(block, reading, 0, all_starts[1:], None)
         np.cumsum(all_starts, out=all_starts)
         segments = []
-        for first, last in tile_ranges(all_starts, self._most):
+        for first, last in ranges_within(all_starts, self._most):
             starts = all_starts[first : last + 1] - all_starts[first]
             entries, bounds = gathered.take(int(starts[-1])), starts.tolist()
             self._deal(block, reading, first, starts[:-1].copy(), entries)

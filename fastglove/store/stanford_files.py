@@ -7,13 +7,9 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from fastglove._io.reading import (
-    COMPRESSED_SUFFIXES,
-    display_name,
-    read_bytes,
-    read_lines,
-    reading_errors,
-)
+from fastglove._io.archives import read_bytes
+from fastglove._io.decoding import read_lines
+from fastglove._io.reading import COMPRESSED_SUFFIXES, display_name, reading_errors
 from fastglove._io.spool import FileArray, OpenFile, Spool
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.errors import InputError, OutputError

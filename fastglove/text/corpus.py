@@ -3,18 +3,21 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from fastglove._runtime.checks import one_of
+from fastglove._runtime.checks import one_of, true_or_false
 from fastglove._runtime.errors import SettingError
 from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import normalize
-from fastglove.settings import TOKENIZERS, TextSettings, differences, documented
+from fastglove.settings import PROSE, TOKENIZERS, TextSettings, differences, documented
 from fastglove.text.files import Files
+from fastglove.text.phrases import check_phrases
 from fastglove.text.sources import Source, Strings, TokenLists
+from fastglove.text.splitter import Splitter
 from fastglove.text.stop_words import check_stop_words
+from fastglove.text.tables import Events, TextColumn
 from fastglove.text.tokenizers import Split, Tokenizer, make_tokenizer
 
 
@@ -24,7 +27,8 @@ class Corpus:
     of the vectors being fine-tuned.
 
     Args:
-        paths: Files (plain, .gz, .bz2, .xz or .zst), folders, or "-" for standard input.
+        paths: Files (plain, .gz, .bz2, .xz or .zst), folders, zip or tar archives,
+            or "-" for standard input.
         tokenizer: "whitespace", "words", "chinese", or a function from a line to its tokens.
     """
 
@@ -34,19 +38,37 @@ class Corpus:
         *,
         tokenizer: str | Split | None = None,
         lowercase: bool | None = None,
+        punctuation: bool | None = None,
+        documents: str | None = None,
+        prose: bool = False,
         stop_words: Iterable[str] | None = None,
+        phrases: bool | Iterable[str | Sequence[str]] | None = None,
         encoding: str = "utf-8",
+        errors: str = "strict",
     ) -> None:
-        self.source = paths if isinstance(paths, Source) else Files(paths, encoding)
+        self.source = paths if isinstance(paths, Source) else Files(paths, encoding, errors)
         self.encoding = getattr(self.source, "encoding", "utf-8")
         self._split = tokenizer if callable(tokenizer) else None
         asked: dict[str, Any] = {
-            "tokenizer": "none" if self.source.is_tokenized else _tokenizer_name(tokenizer),
+            "tokenizer": _tokenizer_name(tokenizer),
             "lowercase": lowercase,
+            "punctuation": punctuation,
+            "documents": documents,
             "stop_words": None if stop_words is None else check_stop_words(stop_words),
         }
-        self._asked = {name: value for name, value in asked.items() if value is not None}
+        self._asked: dict[str, Any] = dict(PROSE) if true_or_false("prose", prose) else {}
+        self._asked |= {name: value for name, value in asked.items() if value is not None}
+        if self.source.is_tokenized:
+            if tokenizer is not None or documents not in (None, "line"):
+                raise SettingError(
+                    "ready-made tokens take no tokenizer, and each list is a document"
+                )
+            self._asked |= {"tokenizer": "none", "documents": "line"}
         self.settings = self._settled(TextSettings())
+        self.finds_phrases = phrases is True
+        if phrases is not None and phrases is not True:
+            self._asked["phrases"] = check_phrases(phrases or (), self.tokenizer())
+            self.settings = self._settled(self.settings)
 
     @staticmethod
     def from_texts(strings: Iterable[str], **options: Any) -> "Corpus":
@@ -63,10 +85,71 @@ class Corpus:
         """Ready-made tokens, which may hold spaces.
 
         Args:
-            documents: A list of tokens for each document.
-            options: `lowercase` and `stop_words`, as for `Corpus`.
+            documents: A list or an array of tokens for each document. A whole number stands
+                for its digits.
+            options: `lowercase`, `punctuation`, `stop_words` and `phrases`, as for `Corpus`.
         """
         return Corpus(TokenLists(documents), **options)
+
+    @staticmethod
+    def from_table(
+        table: Any,
+        *,
+        text: str | None = None,
+        group: str | None = None,
+        encoding: str = "utf-8",
+        errors: str = "strict",
+        **options: Any,
+    ) -> "Corpus":
+        """A text in each row of a table. Empty cells are skipped, and counted in a warning.
+
+        Args:
+            table: A path (CSV, TSV, JSON lines or Parquet), several, or a data frame.
+            text: The column that holds the text.
+            group: The column that names each row's group, for `Trainer.fit_groups`.
+            encoding: Of the files.
+            errors: As for `Corpus`.
+            options: Those of `Corpus`.
+        """
+        return Corpus(TextColumn(table, text, group, encoding, errors), **options)
+
+    @staticmethod
+    def from_events(
+        table: Any,
+        *,
+        group: str,
+        item: str,
+        order: str | None = None,
+        encoding: str = "utf-8",
+        errors: str = "strict",
+        **options: Any,
+    ) -> "Corpus":
+        """A document of items for each group of a table's rows, such as the lines of an invoice.
+
+        Args:
+            table: As for `from_table`.
+            group: The column whose equal cells make one document.
+            item: The column of tokens.
+            order: A column of numbers or times. Without one, a document is a basket, and `window`
+                is "document" unless it is given.
+            encoding: Of the files.
+            errors: As for `Corpus`.
+            options: `lowercase`, `stop_words` and `phrases`, as for `Corpus`.
+        """
+        return Corpus(Events(table, group, item, order, encoding, errors), **options)
+
+    def tokenize(self, text: str) -> list[str]:
+        """The words that counting would see. Phrases that are yet to be found are not joined.
+
+        Args:
+            text: Any string.
+        """
+        return Splitter(self.settings, self._split).tokenize(text)
+
+    @property
+    def has_default_tokenizer(self) -> bool:
+        is_plain = self.settings.tokenizer == "whitespace" and self.settings.punctuation
+        return is_plain and "tokenizer" not in self._asked
 
     def _settled(self, usual: TextSettings) -> TextSettings:
         settings = replace(usual, **self._asked)
@@ -79,9 +162,13 @@ class Corpus:
             return self
         if text.tokenizer not in TOKENIZERS or self.settings.tokenizer not in TOKENIZERS:
             text = replace(text, tokenizer=self.settings.tokenizer)  # they cannot be compared
+        text = replace(text, documents=self._asked.get("documents", text.documents))
         heir = copy(self)
+        heir.finds_phrases = self.finds_phrases and not text.phrases
+        if not text.phrases:  # new words may be phrases
+            text = replace(text, phrases=self.settings.phrases)
         heir.settings = self._settled(text)
-        if found := differences(asdict(text), asdict(heir.settings)):
+        if found := differences(vars(text), vars(heir.settings)):
             raise SettingError(f"{owner} was made with {'; '.join(found)}: drop that setting")
         return heir
 

@@ -1,26 +1,26 @@
 """Text files and folders of them as a source, whole or in shards."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from fastglove._io.archives import Member, is_archive, members
+from fastglove._io.decoding import check_encoding, decode
 from fastglove._io.folders import MANIFEST
-from fastglove._io.reading import (
-    check_encoding,
-    decode,
-    display_name,
-    is_compressed,
-    read_bytes,
-    read_stored_bytes,
-    reading_errors,
-)
+from fastglove._io.reading import display_name, is_compressed, read_stored_bytes, reading_errors
+from fastglove._runtime.checks import one_of
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import as_items
+from fastglove.settings import DECODING_ERRORS
 from fastglove.text.packing import joined
 from fastglove.text.sources import TEXT_END, Fingerprint, Source, checksum
+from fastglove.text.table_files import needs_column, table_kind
 
+_DOCUMENT_ENDS = {"line": re.compile(rb"\n"), "paragraph": re.compile(rb"\n[ \t\r]*\n")}
 _LARGEST_SHARD = 1 << 31
 _MOST_FILES_PER_SHARD = 1000
 _SPLITTABLE = ("utf-8", "ascii", "iso8859", "cp125")  # in these, the byte 10 is always a line feed
@@ -33,12 +33,18 @@ class Span(NamedTuple):
 
 
 class Files(Source):
-    def __init__(self, paths: StrPath | Iterable[StrPath], encoding: str) -> None:
+    def __init__(
+        self, paths: StrPath | Iterable[StrPath], encoding: str, errors: str = "strict"
+    ) -> None:
         several = [paths] if isinstance(paths, str | os.PathLike) else paths
         self.roots: list[StrPath] = list(as_items(several, "paths"))
         if not all(isinstance(path, str | os.PathLike) for path in self.roots):
             raise InputError("Corpus takes paths; for lists of tokens, use Corpus.from_tokens")
-        self.encoding = check_encoding(encoding)
+        self.encoding, self.errors = (
+            check_encoding(encoding),
+            one_of("errors", errors, DECODING_ERRORS),
+        )
+        self._shard: list[Span] | None = None
 
     def paths(self) -> Iterator[StrPath]:
         """Folders are searched in name order, and hidden entries left out."""
@@ -47,59 +53,87 @@ class Files(Source):
     def blocks(self, size: int) -> Iterator[bytes]:
         return joined((block for span in self._spans() for block in self._read(span, size)), size)
 
+    def members(self, size: int) -> Iterator[Member]:
+        """Each file whole, and each member of each archive."""
+        return (member for span in self._spans() for member in members(span.path, size))
+
+    def decoded(self, member: Member, is_start: bool = True) -> Iterator[bytes]:
+        return decode(member.blocks, member.name, self.encoding, self.errors, is_start)
+
     def _spans(self) -> Iterable[Span]:
-        return map(Span, self.paths())
+        return self._shard or map(Span, self.paths())
 
     def _read(self, span: Span, size: int) -> Iterator[bytes]:
         path, start, stop = span
-        blocks = (
-            read_stored_bytes(path, size, start, stop) if start or stop else read_bytes(path, size)
-        )
+        part = Member(display_name(path), read_stored_bytes(path, size, start, stop))
         try:
-            yield from decode(blocks, display_name(path), self.encoding, is_start=not start)
+            for member in [part] if start or stop else members(path, size):
+                yield from self.decoded(member if start else self._plain(member), not start)
+                yield TEXT_END if stop is None else b""
         except InputError:
             for _ in self._read(Span(path, 0, stop), size) if start else ():
                 pass  # only a reading from the start can name the line
             raise
-        if stop is None:
-            yield TEXT_END
+
+    def _plain(self, member: Member) -> Member:
+        """Refuse a table, whose syntax and other columns would be counted as words."""
+        first = next(member.blocks, b"")
+        member = member._replace(blocks=chain([first], member.blocks))
+        if kind := table_kind(member.name, first):
+            raise needs_column(
+                member.name, kind, member.blocks if kind == "parquet" else self.decoded(member)
+            )
+        return member
 
     def fingerprint(self) -> Fingerprint | None:
         if not self._are_regular():
             return None
         return ([os.fspath(file), checksum(read_stored_bytes(file))] for file in self.paths())
 
-    def split(self, parts: int, documents: str) -> Iterator[Source] | None:
-        if not self._are_regular():
+    def split(self, parts: int, documents: str) -> "Iterator[Files] | None":
+        if self._shard or not self._are_regular():
             return None
-        return self._shards(min(self.stored_bytes() // parts + 1, _LARGEST_SHARD))
+        return self._shards(min(self.stored_bytes() // parts + 1, _LARGEST_SHARD), documents)
 
-    def _shards(self, target: int) -> Iterator[Source]:
+    def _shards(self, target: int, documents: str) -> Iterator["Files"]:
         spans: list[Span] = []
         room = target
         for path in self.paths():
             start, size = 0, os.path.getsize(path)
-            can_cut = (
-                size > room and self.encoding.startswith(_SPLITTABLE) and not is_compressed(path)
-            )
+            can_cut = size > room and documents in _DOCUMENT_ENDS and self._is_splittable(path)
             while True:
-                stop = _line_end(path, start + room, size) if can_cut else size
+                stop = _document_end(path, start + room, size, documents) if can_cut else size
                 spans.append(Span(path, start, None if stop == size else stop))
                 start, room = stop, room - (stop - start)
                 if room <= 0 or len(spans) == _MOST_FILES_PER_SHARD:
-                    yield Shard(self, spans, target - room)
+                    yield self._of(spans)
                     spans, room = [], target
                 if stop == size:
                     break
         if spans:
-            yield Shard(self, spans, target - room)
+            yield self._of(spans)
+
+    def _of(self, spans: list[Span]) -> "Files":
+        shard = Files([span.path for span in spans], self.encoding, self.errors)
+        shard._shard = spans
+        return shard
+
+    def _is_splittable(self, path: StrPath) -> bool:
+        return self.encoding.startswith(_SPLITTABLE) and _is_plain(path)
 
     def stored_bytes(self) -> int:
-        return sum(os.path.getsize(file) for file in self.paths() if _is_regular(file))
+        spans = (span for span in self._spans() if _is_regular(span.path))
+        return sum((stop or os.path.getsize(path)) - start for path, start, stop in spans)
 
     def text_bytes(self) -> int | None:
-        is_known = self._are_regular() and not any(map(is_compressed, self.paths()))
+        is_known = not self._shard and self._are_regular() and all(map(_is_plain, self.paths()))
         return sum(os.path.getsize(f) + len(TEXT_END) for f in self.paths()) if is_known else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker has another current folder, so a pickled shard has whole paths."""
+        spans = self._shard and [s._replace(path=os.path.abspath(s.path)) for s in self._shard]
+        roots = [span.path for span in spans] if spans else self.roots
+        return Files, (roots, self.encoding, self.errors), {"_shard": spans}
 
     def _are_regular(self) -> bool:
         return all(map(_is_regular, self.paths()))
@@ -109,37 +143,17 @@ class Files(Source):
         return f"{names}, ..." if len(self.roots) > 3 else names or "the corpus"
 
 
-class Shard(Files):
-    """Parts of files. Pickled, it has absolute paths, since a worker has another folder."""
-
-    def __init__(self, files: Files, spans: list[Span], size: int) -> None:
-        vars(self).update(vars(files), roots=[span.path for span in spans])
-        self._own_spans, self._size = spans, size
-
-    def _spans(self) -> Iterable[Span]:
-        return self._own_spans
-
-    def split(self, parts: int, documents: str) -> None:
-        return None
-
-    def stored_bytes(self) -> int:
-        return self._size
-
-    def text_bytes(self) -> None:
-        return None
-
-    def __getstate__(self) -> dict[str, object]:
-        spans = [span._replace(path=os.path.abspath(span.path)) for span in self._own_spans]
-        return vars(self) | {"_own_spans": spans}
-
-
-def _line_end(path: StrPath, offset: int, size: int) -> int:
-    """Just past the first line feed from `offset` on."""
+def _document_end(path: StrPath, offset: int, size: int, documents: str) -> int:
+    """Just past an end of a document from `offset` on, or else the file's `size`."""
     for block in read_stored_bytes(path, 1 << 16, offset):
-        if (found := block.find(b"\n")) >= 0:
-            return offset + found + 1
+        if found := _DOCUMENT_ENDS[documents].search(block):
+            return offset + found.end()
         offset += len(block)
     return size
+
+
+def _is_plain(path: StrPath) -> bool:
+    return not (is_archive(path) or is_compressed(path))
 
 
 def _files_at(path: StrPath, above: tuple[Path, ...] = ()) -> Iterator[StrPath]:

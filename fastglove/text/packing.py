@@ -1,14 +1,23 @@
 """Gathering tokens and small texts into blocks for the scanner."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import groupby, islice, repeat
 from typing import Any
 
-from fastglove._native.tokens import TokenPacker
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastglove._native.characters import NUMBERS_END
+from fastglove._native.packing import TokenPacker
 from fastglove._runtime.errors import InputError
+from fastglove._runtime.threads import spans
 from fastglove._runtime.words import as_items, as_word, describe
 
 _TOKENS_AT_ONCE = 4096
+_BYTES_PER_NUMBER = 3  # of the text that a block of them stands in for
+_END = np.array([NUMBERS_END])
+
+Block = bytes | NDArray[np.int64]  # text or packed tokens; or whole numbers, with NUMBERS_END
 
 
 def joined(pieces: Iterable[bytes], size: int) -> Iterator[bytes]:
@@ -51,3 +60,56 @@ def _add(packer: TokenPacker, tokens: list[str], ends_line: bool) -> None:
         packer.add(tokens, ends_line)
     except UnicodeEncodeError as error:
         raise InputError(f"cannot count a token: {error}") from error
+
+
+def pack_documents(documents: Any, size: int) -> Iterator[Block]:
+    """Lists of tokens as `pack` does, and arrays of whole numbers as they are."""
+    if isinstance(documents, np.ndarray) and documents.dtype.kind in "iu" and documents.ndim < 3:
+        yield from _pack_rows(np.atleast_2d(documents), size)
+        return
+    for kind, run in groupby(documents, type):
+        yield from (_pack_arrays if kind is np.ndarray else _pack_lists)(run, size)
+
+
+def _pack_lists(lists: Iterable[Any], size: int) -> Iterator[Block]:
+    return pack(zip(lists, repeat(True)), size)
+
+
+def _pack_rows(rows: NDArray[Any], size: int) -> Iterator[Block]:
+    if rows.shape[1] > (most := size // _BYTES_PER_NUMBER):
+        yield from _pack_arrays(rows, size)
+        return
+    for at in spans(len(rows), max(1, most // (rows.shape[1] + 1))):
+        block = np.full((at.stop - at.start, rows.shape[1] + 1), NUMBERS_END)
+        block[:, :-1] = rows[at]
+        yield _checked(block.ravel(), len(block), rows.dtype)
+
+
+def _pack_arrays(arrays: Iterable[NDArray[Any]], size: int) -> Iterator[Block]:
+    parts: list[NDArray[Any]] = []
+    most, total, ends = size // _BYTES_PER_NUMBER, 0, 0
+    for array in arrays:
+        if array.dtype.kind not in "iu" or array.ndim != 1:
+            yield _checked(np.concatenate([_END[:0], *parts], dtype=np.int64), ends)
+            parts, total, ends = [], 0, 0
+            yield from _pack_lists([array.tolist()], size)
+            continue
+        if array.dtype == np.uint64:
+            array = _checked(array.astype(np.int64), 0, array.dtype)
+        while total + len(array) >= most:
+            taken, array = array[: most - total], array[most - total :]
+            yield _checked(np.concatenate([*parts, taken], dtype=np.int64), ends)
+            parts, total, ends = [], 0, 0
+        parts += array, _END
+        total, ends = total + len(array) + 1, ends + 1
+    if parts:
+        yield _checked(np.concatenate(parts, dtype=np.int64), ends)
+
+
+def _checked(block: NDArray[np.int64], ends: int, dtype: DTypeLike = np.int64) -> NDArray[np.int64]:
+    odd = block < 0 if dtype == np.uint64 else block == NUMBERS_END
+    if np.count_nonzero(odd) != ends:
+        raise InputError(
+            "a number in an array must be within ±(2**63 - 1); give larger ones in lists"
+        )
+    return block

@@ -1,17 +1,17 @@
 """Where text comes from. A source knows nothing of tokenizers or of counting."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
 from zlib_ng.zlib_ng import crc32
 
 from fastglove._io.reading import BLOCK_BYTES
-from fastglove._native.tokens import END_OF_TEXT
+from fastglove._native.characters import END_OF_TEXT
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.resources import StrPath
 from fastglove._runtime.threads import spans
-from fastglove._runtime.words import as_items, describe
-from fastglove.text.packing import joined, pack
+from fastglove._runtime.words import as_items, describe, is_missing
+from fastglove.text.packing import Block, joined, pack_documents
 
 Fingerprint = Iterable[list[Any]]  # a name and a checksum for each part of a source
 TEXT_END = b"\n" + END_OF_TEXT
@@ -21,8 +21,10 @@ class Source:
     """A new source needs only `blocks`; `Corpus(source)` then reads it."""
 
     is_tokenized = False  # whether the blocks come from `pack`, and so need no tokenizer
+    holds_baskets = False  # whether the order within a document means nothing
+    skipped = 0  # empty cells that the last reading passed over
 
-    def blocks(self, size: int) -> Iterator[bytes]:
+    def blocks(self, size: int) -> Iterator[Block]:
         """UTF-8 with LF line ends, cut between characters into blocks of about `size` bytes.
         TEXT_END follows each text: a file, a string or a row."""
         raise NotImplementedError
@@ -48,6 +50,10 @@ class Source:
         """The size of the blocks, if it is known beforehand, for showing progress."""
         return None
 
+    def with_groups(self) -> "tuple[Source, list[str | None]] | None":
+        """This source, and a list that gains the group of each text as the text is read."""
+        return None
+
     def __str__(self) -> str:
         return "the corpus"
 
@@ -62,9 +68,12 @@ class InMemory(Source):
 
     def fingerprint(self) -> Fingerprint | None:
         items = self.items
-        if not isinstance(items, Collection) or any(isinstance(i, Iterator) for i in items):
+        if not isinstance(items, Sized) or any(isinstance(i, Iterator) for i in items):
             return None
-        blocks = (block.replace(END_OF_TEXT, b"") for block in self.blocks(BLOCK_BYTES))
+        blocks = (
+            block.replace(END_OF_TEXT, b"") if isinstance(block, bytes) else block.tobytes()
+            for block in self.blocks(BLOCK_BYTES)
+        )
         return [["the documents", checksum(blocks)]]
 
 
@@ -73,7 +82,11 @@ class Strings(InMemory):
         return joined(self._encoded(size), size)
 
     def _encoded(self, size: int) -> Iterator[bytes]:
+        self.skipped = 0
         for number, text in enumerate(self.items, 1):
+            if not isinstance(text, str) and is_missing(text):
+                self.skipped += 1
+                continue
             if not isinstance(text, str):
                 raise InputError(f"document {number} must be a str, not the {describe(text)}")
             if "\r" in text:
@@ -90,8 +103,8 @@ class Strings(InMemory):
 class TokenLists(InMemory):
     is_tokenized = True
 
-    def blocks(self, size: int) -> Iterator[bytes]:
-        return pack(((tokens, True) for tokens in self.items), size)
+    def blocks(self, size: int) -> Iterator[Block]:
+        return pack_documents(self.items, size)
 
 
 def checksum(blocks: Iterable[bytes]) -> list[int]:

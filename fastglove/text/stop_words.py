@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from fastglove._io.reading import read_lines
+from fastglove._io.decoding import read_lines
 from fastglove._runtime.errors import SettingError
 from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import as_items, as_word

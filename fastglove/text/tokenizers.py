@@ -1,17 +1,25 @@
 """The ways to split text into tokens. Each ends in the same native scanner."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._io.reading import BLOCK_BYTES
-from fastglove._native.dispatch import TEXT_END_ID
-from fastglove._native.tokens import END_OF_TEXT, CharClass, TokenTable, last_boundary
+from fastglove._native.characters import (
+    END_OF_LINE,
+    END_OF_TEXT,
+    CharClass,
+    ends_with_line_end,
+    last_boundary,
+)
+from fastglove._native.tokens import TokenTable
 from fastglove._runtime.errors import import_extra
+from fastglove._runtime.threads import spans
 from fastglove._runtime.words import (
     BYTE_ORDER_MARK,
     INVISIBLE,
@@ -19,10 +27,12 @@ from fastglove._runtime.words import (
 )
 from fastglove.settings import MAX_TOKEN_BYTES, TextSettings
 from fastglove.text import unicode_ranges
-from fastglove.text.packing import joined, pack
+from fastglove.text.packing import Block, joined, pack
 
 Split = Callable[[str], Iterable[str]]
 
+_LINE_ENDS_PER_DOCUMENT = {"line": 1, "paragraph": 2, "file": 0}
+_TOKENS_AT_ONCE = 1 << 14
 _LAST_SPACE = 0x3000
 _LAST_SYMBOL = 0x1FFFF
 
@@ -41,19 +51,34 @@ class Tokenizer:
 
     classes: NDArray[np.uint8]
     spelling: Callable[[str], str]
-    respelled_bytes: bytes  # `spelling` changes no token that lacks these, unless it is too long
     split: Split | None = None  # applied to each line before the scanner sees it
     cut_classes: NDArray[np.uint8] | None = None  # where `split` allows a line to be cut
     longest: int = MAX_TOKEN_BYTES  # in bytes; longer tokens are dropped
     longest_as_is: int = MAX_TOKEN_BYTES
     needs_spaces: bool = False
+    documents: str = "line"
+    is_given_tokens: bool = False
 
-    def blocks(self, text: Iterable[bytes], size: int) -> Iterator[bytes]:
+    def blocks(self, text: Iterable[Any], size: int) -> Iterator[Block]:
         """A source's blocks, as blocks that end between tokens."""
+        if self.is_given_tokens:
+            return iter(text)
         if self.split is None:
-            return _cut_between_tokens(text, self.classes, self.longest)
-        assert self.cut_classes is not None
-        return joined(self._split_lines(_cut_between_tokens(text, self.cut_classes), size), size)
+            blocks = _cut_between_tokens(text, self.classes, self.longest)
+        else:
+            assert self.cut_classes is not None
+            blocks = joined(
+                self._split_lines(_cut_between_tokens(text, self.cut_classes), size), size
+            )
+        return self._with_blank_lines(blocks) if self.documents == "paragraph" else blocks
+
+    def _with_blank_lines(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        """A block may end in the middle of a blank line, so its line end is given again."""
+        is_open = False
+        for block in blocks:
+            block = END_OF_LINE + block if is_open else block
+            is_open = ends_with_line_end(block, self.classes)
+            yield block
 
     def _split_lines(self, blocks: Iterable[bytes], size: int) -> Iterator[bytes]:
         assert self.split is not None
@@ -64,13 +89,34 @@ class Tokenizer:
                 yield END_OF_TEXT if number else b""
                 yield from pack(zip(tokens, [True] * (len(lines) - 1) + [False], strict=True), size)
 
-    def scan(self, block: bytes, ids: NDArray[np.int32]) -> "Scanned":
+    def scan(self, block: Block, ids: NDArray[np.int32]) -> "Scanned":
         """The tokens of one of our blocks. `ids` has room for one for each byte."""
         table = TokenTable(max(4, min(len(block) >> 4, 1 << 16).bit_length()))
-        found, ends, too_long = table.scan(block, self.classes, self.longest, ids)
+        if isinstance(block, bytes):
+            line_ends = _LINE_ENDS_PER_DOCUMENT[self.documents]
+            found, ends, too_long = table.scan(block, self.classes, self.longest, line_ends, ids)
+        else:
+            found, ends, too_long = table.scan_numbers(block, ids)
         return Scanned(table, ids[:found], ends, too_long)
 
-    def tokens(self, text: Iterable[bytes]) -> Iterator[tuple[list[str], NDArray[np.int32]]]:
+    def respell(self, table: TokenTable) -> NDArray[np.int32]:
+        """The id of each token's spelling, which is added to `table`; -1 for one to drop."""
+        codes, replacements = table.characters(), np.full(1 << 16, -1, np.int32)
+        replacements[codes] = [self._replacement(chr(code)) for code in codes.tolist()]
+        spelled_as = table.respell(replacements, self.longest_as_is)
+        hard = np.flatnonzero(spelled_as < 0)
+        for at in spans(len(hard), _TOKENS_AT_ONCE):
+            spelled_as[hard[at]] = table.ids_of(list(map(self.spelling, table.tokens(hard[at]))))
+        return spelled_as
+
+    def _replacement(self, char: str) -> int:
+        """What a character becomes wherever it stands, or -1 if that may depend on the others."""
+        spelled = self.spelling(char)
+        composes = unicodedata.category(char) in ("Mn", "Mc") or "\u1100" <= char <= "\u11ff"
+        is_plain = len(spelled) == 1 and ord(spelled) < 1 << 16 and not composes and char != "Σ"
+        return ord(spelled) if is_plain else -1
+
+    def tokens(self, text: Iterable[Block]) -> Iterator[tuple[list[str], NDArray[np.int32]]]:
         """For each block of `text`, the spellings of its distinct tokens, and its ids."""
         for block in self.blocks(text, BLOCK_BYTES):
             table, ids, *_ = self.scan(block, np.empty(len(block), np.int32))
@@ -86,22 +132,18 @@ class Scanned(NamedTuple):
 
 def make_tokenizer(settings: TextSettings, function: Split | None = None) -> Tokenizer:
     """The tokenizer that `settings` name, which may be the user's `function`."""
-    choice, lowercase = settings.tokenizer, settings.lowercase
-    capitals = bytes(range(ord("A"), ord("Z") + 1)) if lowercase else b""
-    build = partial(
-        Tokenizer,
-        spelling=partial(normalize, lowercase=lowercase),
-        respelled_bytes=capitals + bytes(range(0x80, 0x100)),
-    )
+    choice, spelling = settings.tokenizer, partial(spell, settings=settings)
     if choice == "none":
-        return build(char_classes())
+        return Tokenizer(char_classes(), spelling, is_given_tokens=True)
+    build = partial(Tokenizer, spelling=spelling, documents=settings.documents)
     if function is not None:
         return build(char_classes(), split=function, cut_classes=char_classes(NEWLINE="\n"))
-    spaces = "".join(filter(str.isspace, map(chr, range(_LAST_SPACE + 1))))
     if choice == "whitespace":
-        return build(char_classes(_LAST_SPACE + 1, SPACE=spaces, NEWLINE="\n"), needs_spaces=True)
+        return build(
+            char_classes(_LAST_SPACE + 1, SPACE=_spaces(), NEWLINE="\n"), needs_spaces=True
+        )
     if choice == "words":
-        return build(_prose_classes(spaces), needs_spaces=True)
+        return build(_prose_classes(), needs_spaces=True)
     segment = import_extra("rjieba", "chinese").cut
     return build(
         char_classes(),
@@ -110,8 +152,34 @@ def make_tokenizer(settings: TextSettings, function: Split | None = None) -> Tok
     )
 
 
+def spell(token: str, settings: TextSettings) -> str:
+    """A token as the word that it counts as; empty if it is dropped."""
+    word = normalize(token, settings.lowercase)
+    return word if settings.punctuation or word.isalnum() else strip_punctuation(word)
+
+
+def strip_punctuation(token: str) -> str:
+    """Without the symbols at its ends, or the marks that they carry."""
+    classes = _prose_classes()
+    kinds = [classes[ord(char)] if ord(char) < len(classes) else CharClass.LETTER for char in token]
+    letters = [
+        at for at, kind in enumerate(kinds) if kind <= CharClass.DIGIT and token[at] < "\U000e0000"
+    ]
+    if not letters:
+        return ""
+    end = letters[-1] + 1
+    while end < len(token) and kinds[end] == CharClass.MARK:
+        end += 1
+    return token[letters[0] : end]
+
+
 @cache
-def _prose_classes(spaces: str) -> NDArray[np.uint8]:
+def _spaces() -> str:
+    return "".join(filter(str.isspace, map(chr, range(_LAST_SPACE + 1))))
+
+
+@cache
+def _prose_classes() -> NDArray[np.uint8]:
     classes = char_classes(
         _LAST_SYMBOL + 1,
         SYMBOL=_characters(unicode_ranges.SYMBOLS),
@@ -119,7 +187,7 @@ def _prose_classes(spaces: str) -> NDArray[np.uint8]:
         # Then joiners, Hebrew's geresh, Armenian's marks within words, and emoji skin tones.
         MARK=_characters(unicode_ranges.MARKS + "200C-200D 5F3 55A-55C 55E-55F 1F3FB-1F3FF")
         + INVISIBLE,
-        SPACE=spaces + BYTE_ORDER_MARK + _characters("0-1F 7F 200B"),
+        SPACE=_spaces() + BYTE_ORDER_MARK + _characters("0-1F 7F 200B"),
         NEWLINE="\n",
         FLAG_HALF=_characters("1F1E6-1F1FF"),
         JOINER="'’-‐‑_·" + _characters("58A 5BE 5F4"),
@@ -155,9 +223,3 @@ def _cut_between_tokens(
         carried = [rest]
     if block := b"".join(carried):
         yield block
-
-
-def split_text(text: str, tokenizer: Tokenizer) -> list[str]:
-    """The tokens of one string, spelled as counting would."""
-    blocks = tokenizer.tokens([text.encode(errors="replace")])
-    return [words[n] for words, ids in blocks for n in ids[ids < TEXT_END_ID].tolist() if words[n]]

@@ -1,23 +1,24 @@
 """Vocabulary: words in id order, with how often each occurred."""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import compress, count
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from zlib_ng.zlib_ng import crc32
 
+from fastglove._io.decoding import read_lines
 from fastglove._io.folders import FolderWriter, StoredFolder, write_folder
-from fastglove._io.reading import display_name, read_lines
+from fastglove._io.reading import display_name
+from fastglove._io.spool import Spool
 from fastglove._runtime.errors import InputError, SettingError, UnknownWordError
-from fastglove._runtime.resources import StrPath
+from fastglove._runtime.resources import Memory, Resources, StrPath
 from fastglove._runtime.words import as_items, as_word, normalize
-from fastglove.settings import TextSettings, differences
+from fastglove.settings import TextSettings, differences, documented
+from fastglove.text.word_runs import WordRun, frequent_words, runs_of
 
 
 class WordIndex:
@@ -53,7 +54,8 @@ class WordIndex:
         return found
 
     def _spelling(self, word: str) -> str:
-        return normalize(word, bool(self.text and self.text.lowercase))
+        word = normalize(word, bool(self.text and self.text.lowercase))
+        return "_".join(word.split()) if self.text and self.text.phrases else word
 
     @cached_property
     def _ids(self) -> dict[str, int]:
@@ -67,7 +69,13 @@ class WordIndex:
 
 
 class Vocabulary(WordIndex):
-    """Distinct words, their counts if known, and the `text` settings that produced them."""
+    """Distinct words, their counts if known, and the `text` settings that produced them.
+
+    Args:
+        words: In the order of their ids.
+        counts: How often each occurred.
+        text: How the text was split.
+    """
 
     def __init__(
         self,
@@ -84,7 +92,12 @@ class Vocabulary(WordIndex):
         return f"<Vocabulary of {len(self):,} words>"
 
     def cut(self, min_count: int = 1, max_vocab: int | None = None) -> "Vocabulary":
-        """The `max_vocab` most frequent words that reach `min_count`; without counts, the first."""
+        """The `max_vocab` most frequent words that reach `min_count`; without counts, the first.
+
+        Args:
+            min_count: Leave out rarer words.
+            max_vocab: Keep only this many.
+        """
         if self.counts is None:
             return Vocabulary(self.words[:max_vocab], None, self.text)
         kept = np.flatnonzero(self.counts >= min_count)
@@ -93,35 +106,61 @@ class Vocabulary(WordIndex):
         return Vocabulary([self.words[i] for i in kept.tolist()], self.counts[kept], self.text)
 
     @classmethod
-    def merge(cls, vocabularies: Iterable["Vocabulary"], min_count: int = 0) -> "Vocabulary":
-        """The vocabulary of the joined texts, provided that none of these was cut."""
-        ids: defaultdict[str, int] = defaultdict(count().__next__)
-        totals, text = np.zeros(0, np.int64), None
+    @documented
+    def merge(
+        cls,
+        vocabularies: Iterable["Vocabulary"],
+        min_count: int = 0,
+        *,
+        threads: int | None = None,
+        memory: Memory = None,
+        workdir: StrPath | None = None,
+    ) -> "Vocabulary":
+        """The vocabulary of the joined texts, provided that none of these was cut.
+
+        Args:
+            vocabularies: Any iterable of them. Only one is held at a time.
+        """
+        resources, text = Resources.resolve(threads, memory, workdir), None
+        runs: list[WordRun] = []
+        spool = Spool(resources, resources.memory // 4)
         for number, vocabulary in enumerate(vocabularies, 1):
             if vocabulary.counts is None:
                 raise InputError(f"vocabulary {number} has no counts to add")
             vocabulary.check_text(text := text or vocabulary.text, f"vocabulary {number}")
-            places = np.fromiter(map(ids.__getitem__, vocabulary), np.intp, len(vocabulary))
-            totals = np.pad(totals, (0, len(ids) - len(totals)))
-            totals[places] += vocabulary.counts
-        is_kept = totals >= min_count
-        words, totals = list(compress(ids, is_kept.tolist())), totals[is_kept]
-        order = rank(words, totals)
-        return cls([words[i] for i in order], totals[order], text)
+            runs += runs_of(vocabulary.words, vocabulary.counts, spool)
+            del vocabulary
+        return cls(
+            *frequent_words(runs, (), min_count, None, resources.without(spool.memory_used)), text
+        )
 
     def check_text(self, text: TextSettings | None, name: str = "the vocabulary") -> None:
         """Refuse to be used with text that was split in another way."""
-        if text and self.text and (found := differences(asdict(self.text), asdict(text))):
+        if (
+            text
+            and self.text
+            and (found := differences(_spelling_settings(self.text), _spelling_settings(text)))
+        ):
             raise SettingError(f"{name} was made with {'; '.join(found)}")
 
     def save(self, path: StrPath) -> None:
+        """Save the words, their counts and the text settings.
+
+        Args:
+            path: A folder.
+        """
         details: dict[str, Any] = {}
         with write_folder(path, "vocabulary", details) as folder:
             details |= self.write(folder)
 
     @classmethod
     def load(cls, path: StrPath, encoding: str = "utf-8") -> "Vocabulary":
-        """The words of any saved folder, or of a file of "word" or "word count" lines."""
+        """The words of any saved folder, or of a file of "word" or "word count" lines.
+
+        Args:
+            path: The folder or the file.
+            encoding: Of the file.
+        """
         name = display_name(path)
         if os.path.isdir(path):
             return cls.read(StoredFolder(path, "vocabulary", "counts", "model", "vectors"))
@@ -150,13 +189,24 @@ class Vocabulary(WordIndex):
         folder.json("words", self.words)
         if self.counts is not None:
             folder.array("word_counts", self.counts)
-        return {"words": len(self), "text": self.text and asdict(self.text)}
+        if self.text is None:
+            return {"words": len(self), "text": None}
+        if self.text.phrases:
+            folder.json("phrases", self.text.phrases)
+        return {"words": len(self), "text": vars(self.text) | {"phrases": len(self.text.phrases)}}
 
     @classmethod
     def read(cls, folder: StoredFolder) -> "Vocabulary":
         counts = folder.array("word_counts") if "word_counts.npy" in folder.files else None
         text = folder.details["text"]
-        return cls(folder.json("words"), counts, text and TextSettings(**text))
+        if text is not None:
+            phrases = folder.json("phrases") if text.get("phrases") else ()
+            text = TextSettings.stored(text | {"phrases": phrases})
+        return cls(folder.json("words"), counts, text)
+
+
+def _spelling_settings(text: TextSettings) -> dict[str, Any]:
+    return {name: value for name, value in vars(text).items() if name != "documents"}
 
 
 def _check_words(words: Iterable[str]) -> list[str]:
@@ -172,15 +222,6 @@ def _check_words(words: Iterable[str]) -> list[str]:
 
 def words_checksum(words: list[str]) -> int:
     return crc32("\0".join(words).encode(errors="replace"))
-
-
-def rank(words: Sequence[str], counts: NDArray[np.int64]) -> list[int]:
-    """The order of `words` by falling count, then by UTF-8 bytes (which is code point order)."""
-    by_count = np.argsort(-counts, kind="stable")
-    order: list[int] = []
-    for ties in np.split(by_count, np.flatnonzero(np.diff(counts[by_count])) + 1):
-        order += sorted(ties.tolist(), key=words.__getitem__)
-    return order
 
 
 def _is_count(field: str) -> bool:

@@ -30,6 +30,8 @@ from fastglove.text.vocabulary import words_checksum
 from fastglove.training.run import Recipe, Training
 
 _CHOSEN = ("epochs", "learning_rate", "x_max")
+# What runs had before these settings existed.
+_FORMAT_1 = {"punctuation": True, "documents": "line", "phrases": [], "finds_phrases": False}
 _MOST_PARTS = 64
 
 
@@ -83,6 +85,8 @@ class Checkpoint:
         """The counts of `job`: those that are here, or else those that `run` makes."""
         corpus = job.corpus
         reading = {"encoding": corpus.encoding, **asdict(corpus.settings), **asdict(job.settings)}
+        reading["finds_phrases"] = corpus.finds_phrases
+        reading["errors"] = getattr(corpus.source, "errors", "strict")
         reading["vocabulary"] = job.supplied and [words_checksum(job.supplied.words)]
         self._begin(corpus.source.fingerprint(), reading | _identity(recipe))
         if not self.has_counts:
@@ -111,7 +115,7 @@ class Checkpoint:
 
     def _require_same_settings(self, settings: Mapping[str, Any]) -> None:
         """A setting that is left to the data matches the value that the run had."""
-        stored = self._details["settings"] | self.chosen_defaults()
+        stored = _FORMAT_1 | self._details["settings"] | self.chosen_defaults()
         asked = {k: v for k, v in settings.items() if v is not None or k not in _CHOSEN}
         self._refuse(differences(stored, asked))
 

@@ -12,11 +12,11 @@ from fastglove._io.folders import StoredFolder, write_folder
 from fastglove._io.reading import display_name
 from fastglove._runtime.buffers import Floats
 from fastglove._runtime.checks import one_of, whole_number
-from fastglove._runtime.errors import InputError, SettingError, UnknownWordError, import_extra
+from fastglove._runtime.errors import InputError, UnknownWordError, import_extra
 from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import as_items, as_word
-from fastglove.settings import TOKENIZERS, VECTOR_FORMATS, TextSettings
-from fastglove.text.tokenizers import make_tokenizer, split_text
+from fastglove.settings import VECTOR_FORMATS, TextSettings
+from fastglove.text.splitter import Splitter
 from fastglove.text.vocabulary import Vocabulary
 from fastglove.vectors.reading import read_vectors
 from fastglove.vectors.space import WordSpace
@@ -117,19 +117,12 @@ class Vectors(WordSpace):
             one_of("format", format, VECTOR_FORMATS[:4])
         if format == "native" or (format is None and os.path.isdir(display_name(path))):
             folder = StoredFolder(path, "model", "vectors")
-            text = folder.details["text"] and TextSettings(**folder.details["text"])
-            return cls(folder.json("words")[:limit], folder.array("vectors")[:limit], text)
+            vocabulary = Vocabulary.read(folder)
+            return cls(vocabulary.words[:limit], folder.array("vectors")[:limit], vocabulary.text)
         return cls(*read_vectors(path, format, limit, encoding))
 
     def _split(self, document: str) -> list[str]:
-        return split_text(document, self._tokenizer)
-
-    @cached_property
-    def _tokenizer(self) -> Any:
-        name = "whitespace" if self.text is None else self.text.tokenizer
-        if name not in TOKENIZERS:
-            raise SettingError("these words came from your own tokenizer: pass lists of tokens")
-        return make_tokenizer(TextSettings(tokenizer=name))
+        return Splitter(self.text).tokenize(document)
 
     def _rows(self, rows: list[int]) -> Floats:
         return np.asarray(self.matrix[rows])

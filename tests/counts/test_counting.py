@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import fastglove
 from fastglove import InputError, SettingError, Vocabulary
 from fastglove.counts.weighting import Weights
-from fastglove.settings import WEIGHTINGS, CountSettings
+from fastglove.settings import WEIGHTINGS
 from fastglove.store.geometry import Geometry
 from tests.helpers import assert_same_counts, brute_force, count_all, dense, topic_documents
 
@@ -90,7 +90,7 @@ def test_a_supplied_vocabulary_is_used_whole_and_in_order(tmp_path):
 
 
 def test_a_vocabulary_past_the_limit_is_refused(corpus, counts, monkeypatch):
-    monkeypatch.setattr("fastglove.counts.choosing.MAX_WORDS", 100)
+    monkeypatch.setattr("fastglove.text.word_runs.MAX_WORDS", 100)
     for source, vocabulary in ((corpus, None), ("no such file", counts.words)):
         with pytest.raises(SettingError, match="past the limit of 100"):
             fastglove.count(source, vocabulary=vocabulary)
@@ -198,7 +198,7 @@ def test_an_empty_vocabulary_is_refused(corpus):
 
 
 def test_a_sum_that_would_overflow_is_refused():
-    weights = Weights.of(CountSettings(window=20))
+    weights = Weights.of("harmonic", 20)
     weights.check_range(np.array([29 * 10**9]))
     with pytest.raises(SettingError, match="overflow"):
         weights.check_range(np.array([31 * 10**9]))

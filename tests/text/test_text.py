@@ -17,9 +17,10 @@ from fastglove import Corpus, FastGloveWarning, InputError
 from fastglove._runtime.words import normalize
 from fastglove.counts import reading
 from fastglove.settings import TextSettings
+from fastglove.text.phrases import split_text
 from fastglove.text.sources import TEXT_END, Source
 from fastglove.text.stop_words import read_stop_words
-from fastglove.text.tokenizers import make_tokenizer, split_text
+from fastglove.text.tokenizers import make_tokenizer
 from tests.helpers import assert_same_counts, count_all, dense, run
 
 CLEAN = "the café is open\nthe bar is shut\n"
@@ -33,7 +34,7 @@ def counted(data, name="text.txt", **options):
 @given(st.text(st.characters(codec="utf-8") | st.sampled_from(" \t\n\f\x1c\x85\xa0\u2028\u3000ab")))
 def test_whitespace_tokens_are_those_of_str_split(text):
     assert split_text(text, TOKENIZERS["whitespace"]) == [
-        w for w in (normalize(t, False) for t in text.split()) if w
+        normalize(token, False) for token in text.split()
     ]
 
 

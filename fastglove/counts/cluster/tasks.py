@@ -16,11 +16,11 @@ from fastglove._runtime.threads import Result
 from fastglove.counts.pairs import count_pairs
 from fastglove.counts.reading import ReadText, read_corpus
 from fastglove.counts.word_ids import WordIds
-from fastglove.counts.word_runs import add_runs, store_run
 from fastglove.memory import MemoryPlan
 from fastglove.store.combining import Sums, combine_stripes
 from fastglove.store.geometry import Geometry
 from fastglove.text.corpus import Corpus
+from fastglove.text.word_runs import add_runs, store_run
 
 _WORKER_MEMORY_SHARE = 0.5  # Dask pauses a worker at 0.8 of its limit
 
@@ -67,7 +67,7 @@ def read_shard(job: Job, shard: Corpus, name: str) -> ReadText:
     """Keep the shard's text as ids, so that it is read only once, and return its sizes."""
     text = job.put_spooled(name, lambda memory, spool: read_corpus(shard, memory, spool=spool))
     job.put(f"{name}.words", text.runs)
-    return ReadText(tokens=text.tokens, too_long=text.too_long)
+    return ReadText(tokens=text.tokens, too_long=text.too_long, skipped=text.skipped)
 
 
 def merge_words(job: Job, inputs: list[str], output: str) -> None:
@@ -75,11 +75,16 @@ def merge_words(job: Job, inputs: list[str], output: str) -> None:
         runs = [run for name in inputs for run in job.get(name)]
         return list(
             add_runs(
-                runs, lambda table: store_run(table, table.counts(), spool)[0], memory.reading()
+                runs, lambda table: store_run(table, table.counts(), spool)[0], memory.resources
             )
         )
 
     job.put_spooled(output, merge)
+
+
+def tally_shard(job: Job, name: str) -> None:
+    ids = WordIds.of(job.get(name), job.get("lexicon"), MemoryPlan(job.resources()))
+    job.put(f"{name}.counts", ids.counts)
 
 
 def count_shard(job: Job, name: str, first_token: int, output: str) -> None:

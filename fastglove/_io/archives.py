@@ -1,0 +1,102 @@
+"""The content of a file, or of each member of a zip or tar archive."""
+
+import io
+import os
+import re
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fastglove._io.reading import BLOCK_BYTES, decompressed, display_name, opened
+from fastglove._runtime.errors import InputError
+from fastglove._runtime.resources import StrPath
+
+_ARCHIVE = re.compile(r"\.(zip|tar(\.\w+)?|t[gx]z|tbz2?|tzst)$", re.IGNORECASE)
+_HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|__MACOSX/)")
+_MEMBERS_SHOWN = 10
+
+
+class Member(NamedTuple):
+    name: str  # an archive's is "archive.zip/member.txt"
+    blocks: Iterator[bytes]  # decompressed; they must be read before the next member is taken
+
+
+def is_archive(path: StrPath) -> bool:
+    return _ARCHIVE.search(os.fspath(path)) is not None
+
+
+def members(path: StrPath, size: int = BLOCK_BYTES) -> Iterator[Member]:
+    """The file itself or, for an archive, each file in it that is not hidden."""
+    name = display_name(path)
+    with opened(path) as file:
+        if not is_archive(path):
+            yield Member(name, decompressed(file, name, size))
+            return
+        inside = _zipped(file) if name.lower().endswith(".zip") else _tarred(file, name)
+        for inner, content in inside:
+            if not _HIDDEN.search(inner):
+                whole = f"{name}/{inner.removeprefix('./')}"
+                yield Member(whole, decompressed(content, whole, size))
+
+
+def read_bytes(path: StrPath, size: int = BLOCK_BYTES) -> Generator[bytes, None, None]:
+    """One file's content. It may be "archive.zip/member.txt", or an archive's only member."""
+    archive, wanted = path, None
+    if display_name(path) == os.fspath(path) and not os.path.exists(path):
+        above = [p for p in Path(path).parents if is_archive(p) and os.path.isfile(p)]
+        if above:
+            archive, wanted = above[0], Path(path).relative_to(above[0]).as_posix()
+    if is_archive(archive):
+        names = [member.name[len(display_name(archive)) + 1 :] for member in members(archive)]
+        if wanted not in names and (wanted or len(names) != 1):
+            raise InputError(
+                f"{archive} holds {', '.join(names[:_MEMBERS_SHOWN]) or 'nothing'}: "
+                f"name one file, as in {archive}/{names[0] if names else 'NAME'}"
+            )
+    for member in members(archive, size):
+        if wanted is None or member.name == f"{display_name(archive)}/{wanted}":
+            yield from member.blocks
+            return
+
+
+def _zipped(file: Any) -> Iterator[tuple[str, Any]]:
+    import zipfile
+
+    with zipfile.ZipFile(file) as archive:
+        for entry in sorted(archive.infolist(), key=lambda entry: entry.filename.split("/")):
+            if not entry.is_dir():
+                with archive.open(entry) as content:
+                    yield entry.filename, content
+
+
+def _tarred(file: Any, name: str) -> Iterator[tuple[str, Any]]:
+    import tarfile
+
+    stream = _Stream(decompressed(file, name, BLOCK_BYTES))
+    with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16) as archive:
+        while entry := archive.next():
+            if entry.isfile():
+                yield entry.name, archive.extractfile(entry)
+            elif (entry.islnk() or entry.issym()) and not _HIDDEN.search(entry.name):
+                raise OSError(f"{entry.name} is a link; unpack the archive, and give its folder")
+            archive.members.clear()  # type: ignore[attr-defined]
+        while stream.read(BLOCK_BYTES):
+            pass
+        # tarfile takes a cut or damaged header for the end, where there are only zeros.
+        if stream.content_end > archive.offset or stream.size <= archive.offset:
+            raise OSError("it is cut or damaged")
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._rest = blocks, memoryview(b"")
+        self.size = self.content_end = 0  # the latter is after the last byte that is not zero
+
+    def readinto(self, buffer: Any) -> int:
+        if not self._rest and (block := next(self._blocks, b"")):
+            if length := len(block.rstrip(b"\0")):
+                self.content_end = self.size + length
+            self._rest, self.size = memoryview(block), self.size + len(block)
+        taken, self._rest = self._rest[: len(buffer)], self._rest[len(buffer) :]
+        buffer[: len(taken)] = taken
+        return len(taken)

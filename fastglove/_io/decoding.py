@@ -1,0 +1,94 @@
+"""From the bytes of a user's file to UTF-8 with LF line ends."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from fastglove._io.archives import read_bytes
+from fastglove._io.reading import display_name
+from fastglove._native.characters import utf8_length
+from fastglove._runtime.errors import InputError, SettingError
+from fastglove._runtime.resources import StrPath
+
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+_BINARY_STARTS = {
+    b"\xba\x16\x4f\x2f": "a fastText model: give its .vec file",
+    b"PAR1\x15": "a Parquet table",
+    b"\x93NUMPY": "a NumPy array, which holds no words",
+    b"PK\x03\x04": "a zip archive, or an Office document",
+    b"%PDF-": "a PDF document",
+    **dict.fromkeys([b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"], "a Python pickle"),
+}
+
+
+def check_encoding(encoding: str) -> str:
+    """The codec's own name for `encoding`."""
+    try:
+        "".encode(encoding)
+    except (LookupError, TypeError) as error:
+        raise SettingError(f"encoding {encoding!r} is not a text encoding") from error
+    return codecs.lookup(encoding).name
+
+
+def decode(
+    blocks: Iterator[bytes], name: str, encoding: str, errors: str = "strict", is_start: bool = True
+) -> Iterator[bytes]:
+    """`blocks` as UTF-8, cut between characters, with every line end turned into LF."""
+    is_utf8 = check_encoding(encoding) in ("utf-8", "utf-8-sig")
+    decoder = codecs.getincrementaldecoder("utf-8" if is_utf8 else encoding)(errors)
+    start, line, after_return = next(blocks, b""), 1, False
+    for signature, kind in _BINARY_STARTS.items():
+        if is_start and start.startswith(signature):
+            raise InputError(f"{name} is not text, but {kind}")
+    for block in chain([start.removeprefix(codecs.BOM_UTF8) if is_utf8 else start], blocks, [None]):
+        parts = [block or b""]
+        if block and is_utf8:  # the middle, which is valid as it stands, need not be decoded
+            first = len(block[:4]) - len(block[:4].lstrip(_CONTINUATION_BYTES))
+            first = len(block) if first == 0 and decoder.getstate()[0] else first
+            last = utf8_length(block, first)
+            parts = [block[:first], block[first:last], block[last:]]
+        done: list[bytes] = []
+        try:
+            for number, part in enumerate(parts):
+                is_last = block is None or (number == 0 and len(parts) > 1 and bool(parts[1]))
+                done.append(
+                    part if number == 1 else decoder.decode(part, is_last).encode(errors=errors)
+                )
+        except UnicodeError as error:
+            if is_binary(start):
+                raise InputError(f"{name} is not text, but a binary file") from error
+            if isinstance(error, UnicodeDecodeError):
+                done.append(error.object[: error.start].decode(encoding, "replace").encode())
+            line += _with_line_feeds(b"".join(done), after_return).count(b"\n")
+            raise wrong_encoding(f"{name}, line {line}", encoding) from error
+        if data := b"".join(filter(None, done)):
+            data, after_return = _with_line_feeds(data, after_return), data.endswith(b"\r")
+            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            yield data
+
+
+def _with_line_feeds(data: bytes, after_return: bool) -> bytes:
+    data = data.removeprefix(b"\n") if after_return else data
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def is_binary(start: bytes) -> bool:
+    """Whether no encoding would make text of a file that starts so."""
+    sample = start[:4096]
+    controls = len(re.findall(rb"[\x01-\x08\x0e-\x1a]", sample))
+    return controls > len(sample) / 50 and not sample.startswith((b"\xff\xfe", b"\xfe\xff"))
+
+
+def wrong_encoding(place: str, encoding: str) -> InputError:
+    return InputError(
+        f"{place}: not valid {encoding}; set encoding to the file's own, such as latin-1 or utf-16"
+    )
+
+
+def read_lines(path: StrPath, encoding: str = "utf-8") -> list[str]:
+    """The lines of a small text file, without their ends."""
+    text = b"".join(decode(read_bytes(path), display_name(path), encoding)).decode()
+    return text.removesuffix("\n").split("\n") if text else []

@@ -1,0 +1,26 @@
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+NUMBERS_END: int
+END_OF_TOKEN: bytes
+END_OF_LINE: bytes
+END_OF_TEXT: bytes
+
+class CharClass(IntEnum):
+    LETTER = 0
+    DIGIT = 1
+    MARK = 2
+    SPACE = 3
+    NEWLINE = 4
+    SYMBOL = 5
+    FLAG_HALF = 6
+    JOINER = 7
+    DIGIT_JOINER = 8
+    HEBREW_JOINER = 9
+
+def last_boundary(block: bytes, char_classes: NDArray[np.uint8]) -> int: ...
+def ends_with_line_end(block: bytes, char_classes: NDArray[np.uint8]) -> bool: ...
+def utf8_length(block: bytes, at: int) -> int: ...
+def whole_rows_length(text: bytes, delimiter: int) -> int: ...

@@ -1,0 +1,63 @@
+"""Finding phrases by normalised PMI (Bouma 2009), in the ids of a text that has been read.
+
+A round counts adjacent pairs with the ordinary counter. A second, with those pairs joined, finds
+phrases of three and four words.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove.counts.machines import Machines
+from fastglove.counts.word_ids import Thinning
+from fastglove.settings import CountSettings
+from fastglove.store.geometry import Geometry
+from fastglove.store.records import RecordStore
+from fastglove.text.lexicon import Lexicon
+from fastglove.text.phrases import joined_spelling
+from fastglove.text.tokenizers import strip_punctuation
+from fastglove.text.vocabulary import Vocabulary
+
+MIN_PHRASE_COUNT = 5
+THRESHOLD = 0.5  # 0 is chance, and 1 is never apart; "of the" has about 0.27
+_ROUNDS = 2
+_ADJACENT = CountSettings(window=1, symmetric=False, weighting="flat")
+
+
+def find_phrases(common: Vocabulary, min_count: int, machines: Machines) -> tuple[str, ...]:
+    """Phrases of the `common` words. None holds a stop word or spans punctuation."""
+    assert common.text is not None
+    assert common.counts is not None
+    tokens, phrases = int(common.counts.sum()), set[str]()
+    singles = [w for w in common if w.isalnum() or (" " not in w and strip_punctuation(w) == w)]
+    for _ in range(_ROUNDS if singles else 0):
+        parts = {word: word for word in singles} | {joined_spelling(p): p for p in sorted(phrases)}
+        lexicon = Lexicon(list(parts), replace(common.text, phrases=tuple(phrases)), breaks=True)
+        counts, spelled = machines.tally(lexicon), list(parts.values())
+        stripes = machines.count_pairs(lexicon, counts, _ADJACENT, Thinning(), is_last=False)
+        store = RecordStore(Geometry.for_words(len(counts)), False, stripes)
+        found = {
+            f"{spelled[a]} {spelled[b]}" for a, b in _bound_pairs(store, counts, tokens, min_count)
+        }
+        if not found:
+            break
+        phrases |= found
+    return tuple(phrases)
+
+
+def _bound_pairs(
+    store: RecordStore, counts: NDArray[np.int64], tokens: int, min_count: int
+) -> Iterator[tuple[int, int]]:
+    words = store.geometry.word_at
+    for stripe, tiles in store.read_all():
+        places = np.flatnonzero(tiles.records.view(np.float32)[1::2] >= min_count)
+        records = tiles.records[places]
+        columns, rows = records.view(np.uint16).reshape(-1, 4).T[:2]
+        blocks = tiles.first_tile + tiles.starts.searchsorted(places, "right") - 1
+        first, second = words[blocks, rows], words[stripe, columns]
+        together = records.view(np.float32)[1::2] / np.float64(tokens)
+        pmi = np.log(together / (counts[first] / tokens * counts[second] / tokens))
+        is_bound = (pmi > -THRESHOLD * np.log(together)) & (first != second)
+        yield from zip(first[is_bound].tolist(), second[is_bound].tolist(), strict=True)

@@ -1,0 +1,132 @@
+"""Counting any number of distinct words exactly, within a budget.
+
+A table that has grown large is put away as a *run*: its words and counts, grouped by a hash into
+partitions. The runs are then added up a few partitions at a time, on any number of threads.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._io.spool import Spool, StoredArray, fetch
+from fastglove._native.tokens import TokenTable
+from fastglove._runtime.errors import SettingError
+from fastglove._runtime.resources import Resources
+from fastglove._runtime.threads import Result, Workers, ranges_within, spans
+from fastglove.settings import MAX_WORDS
+
+BYTES_PER_WORD = 140  # a str, its places in lists and sets, and its counts
+BYTES_PER_TABLE_ENTRY = 150  # in a table that is being merged, or packed into a run
+_WORDS_PER_RUN = 1 << 18
+_PARTITIONS = 1024
+_BYTES_PER_TASK = 1 << 24  # of a table that mostly stays in the cache
+
+
+Counted = tuple[list[str], NDArray[np.int64]]
+
+
+class WordRun(NamedTuple):
+    spellings: StoredArray
+    counts: StoredArray
+    starts: NDArray[np.int64]  # of each partition, in `spellings` and in `counts`
+
+
+def store_run(
+    table: TokenTable, counts: NDArray[np.int64], spool: Spool
+) -> tuple[WordRun, NDArray[np.int32]]:
+    """The words whose `counts` are not 0, and each id's place among them, or -1."""
+    spellings, counts, starts, places = table.pack(counts, _PARTITIONS)
+    return WordRun(spool.put(spellings), spool.put(counts), starts), places
+
+
+def runs_of(words: list[str], counts: NDArray[np.int64], spool: Spool) -> Iterator[WordRun]:
+    for at in spans(len(words), _WORDS_PER_RUN):
+        table = TokenTable()
+        ids = table.ids_of(words[at])
+        in_table = np.zeros(len(table) + 1, np.int64)  # the last is where -1 leads
+        in_table[ids] = counts[at]
+        yield store_run(table, in_table[:-1], spool)[0]
+
+
+def add_runs(
+    runs: Sequence[WordRun], use: Callable[[TokenTable], Result], resources: Resources
+) -> Iterator[Result]:
+    """What `use` makes of each table of totals. Every word is in just one of the tables."""
+    sizes = np.zeros(_PARTITIONS + 1, np.int64)
+    for run in runs:
+        sizes += run.starts @ np.array([3, BYTES_PER_TABLE_ENTRY], np.int64)
+
+    def add(partitions: tuple[int, int]) -> Result:
+        table = TokenTable()
+        for run in runs:
+            workers.check()
+            in_text, in_counts = run.starts[list(partitions)].T.tolist()
+            table.add_packed(
+                fetch(run.spellings, np.uint8, *in_text), fetch(run.counts, np.int64, *in_counts)
+            )
+        return use(table)
+
+    threads = resources.threads_within(resources.memory // 3, _BYTES_PER_TASK)
+    most = min(resources.memory // 3, _BYTES_PER_TASK, int(sizes[-1]) // threads + (1 << 20))
+    with Workers(threads) as workers:
+        yield from workers.map(add, ranges_within(sizes, most), ahead=1)
+
+
+def find_words(run: WordRun, table: TokenTable) -> NDArray[np.int32]:
+    """The id in `table` of each of the run's words, or -1."""
+    ids = np.empty(len(run.counts), np.int32)
+    table.find_packed(fetch(run.spellings, np.uint8), ids)
+    return ids
+
+
+def frequent_words(
+    runs: Sequence[WordRun],
+    stop_words: Sequence[str],
+    min_count: int,
+    max_vocab: int | None,
+    resources: Resources,
+) -> Counted:
+    """The `max_vocab` most frequent words that reach `min_count`, stop words aside."""
+
+    def select(table: TokenTable) -> Counted:
+        stop_ids, counts = table.ids_of(stop_words), table.counts()
+        counts[stop_ids[stop_ids >= 0]] = 0
+        ids = np.flatnonzero(counts >= max(min_count, 1))
+        return table.tokens(ids), counts[ids]
+
+    parts: list[Counted] = []
+    size = 0
+    for part in add_runs(runs, select, resources):
+        parts.append(part)
+        size += len(part[0])
+        if max_vocab is not None and size > 2 * max_vocab:
+            parts, size = [ranked(parts, max_vocab)], max_vocab
+            min_count = int(parts[0][1][-1])  # later tables need offer nothing rarer
+        check_vocabulary_size(min(size, max_vocab or size))
+        what = f"a vocabulary of {size:,} words or more"
+        resources.require(size * BYTES_PER_WORD, what, "raise min_count")
+    return ranked(parts, max_vocab)
+
+
+def ranked(parts: Sequence[Counted], most: int | None = None) -> Counted:
+    """The first `most` by falling count, then by UTF-8 bytes (which is code point order)."""
+    words = [word for part, _ in parts for word in part]
+    counts = np.concatenate([np.empty(0, np.int64), *(counts for _, counts in parts)])
+    by_count = np.argsort(-counts, kind="stable")
+    ends = np.flatnonzero(np.diff(counts[by_count], append=-1)) + 1
+    ordered = np.array(words, object)[by_count].tolist()
+    for start, stop in pairwise([0, *ends.tolist()]):
+        if stop - start > 1:
+            ordered[start:stop] = sorted(ordered[start:stop])
+    return ordered[:most], counts[by_count][:most]
+
+
+def check_vocabulary_size(size: int) -> None:
+    if size > MAX_WORDS:
+        raise SettingError(
+            f"a vocabulary of {size:,} words is past the limit of {MAX_WORDS:,}: "
+            "raise min_count or set max_vocab"
+        )
