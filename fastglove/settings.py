@@ -29,6 +29,7 @@ TOKENIZERS = ("whitespace", "words", "chinese")
 DOCUMENTS = ("line", "paragraph", "file")
 DECODING_ERRORS = ("strict", "replace", "ignore")
 PROSE = {"tokenizer": "words", "lowercase": True, "punctuation": False, "documents": "paragraph"}
+BEST: dict[str, Any] = {"objective": "skipgram", "window": 15}
 WEIGHTINGS = ("harmonic", "linear", "flat")
 OPTIMIZERS = ("fast", "stanford")
 OBJECTIVES = ("glove", "skipgram")

@@ -18,7 +18,7 @@ from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.counts.stages import CountRequest, VocabularyLike
 from fastglove.memory import MemoryPlan
 from fastglove.model import Model
-from fastglove.settings import CountSettings, TrainSettings, documented, pick
+from fastglove.settings import BEST, CountSettings, TrainSettings, documented, pick
 from fastglove.text.corpus import Corpus, CorpusLike, as_corpus
 from fastglove.training.checkpoint import open_checkpoint
 from fastglove.training.epochs import Epoch, train
@@ -47,6 +47,15 @@ class Trainer(CountSettings, TrainSettings):
 
     def __post_init__(self) -> None:
         """As in scikit-learn, settings are kept as given, and checked by `fit`."""
+
+    @classmethod
+    def best(cls, **settings: Any) -> "Trainer":
+        """A trainer with the highest-scoring settings that we know.
+
+        Args:
+            settings: Those of `Trainer`, which take the place of the chosen ones.
+        """
+        return cls(**BEST | settings)
 
     @documented
     def fit(

@@ -38,6 +38,7 @@ COMMANDS: list[click.Command] = [
     about.info,
     stanford.stanford,
 ]
+_KILLED_BY_SIGPIPE = 141  # what a shell reports; Windows has no such signal
 _WITHOUT_BLAS = ("train", "count", "vocab", "merge", "stanford")
 for command in COMMANDS:
     cli.add_command(command)
@@ -72,7 +73,7 @@ def run_command(arguments: Sequence[str] | None) -> int:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # the reader has seen enough; keep Python from flushing again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+        return _KILLED_BY_SIGPIPE
     except (FastGloveError, OSError) as error:
         _say("error", error)
         return 1
