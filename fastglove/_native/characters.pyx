@@ -78,18 +78,29 @@ def utf8_length(const uint8_t[::1] block, size_t at):
 
 
 def whole_rows_length(const uint8_t[::1] text, uint8_t delimiter):
-    """Where the last whole row of a CSV ends. A quote counts only if it opens its cell."""
-    cdef size_t at = 0, end = text.shape[0], length = 0
+    """Where the last whole row of a CSV ends, and whether a stray quote opens a cell of the next.
+
+    A quote counts only if it opens its cell. It is stray if it would take in several lines and
+    then close in the middle of a cell.
+    """
+    cdef size_t at = 0, end = text.shape[0], length = 0, cell
     cdef const uint8_t *quote
-    cdef bint starts_cell = True
+    cdef bint starts_cell = True, is_stray = False
     with nogil:
-        while at < end:
-            if starts_cell and text[at] == c'"':  # so does the second of a doubled quote
-                quote = <const uint8_t *>memchr(&text[at] + 1, c'"', end - at - 1)
-                at = end if quote == NULL else quote + 1 - &text[0]
+        while at < end and not is_stray:
+            if starts_cell and text[at] == c'"':
+                cell = at
+                while at < end and text[at] == c'"':  # a doubled quote opens the cell again
+                    quote = <const uint8_t *>memchr(&text[at] + 1, c'"', end - at - 1)
+                    at = end if quote == NULL else quote + 1 - &text[0]
+                while at < end and text[at] == c" ":
+                    at += 1
+                if at < end and text[at] != delimiter and text[at] != c"\n":
+                    is_stray = memchr(&text[cell], c"\n", at - cell) != NULL
+                starts_cell = False
                 continue
             starts_cell = text[at] == delimiter or text[at] == c"\n"
             if text[at] == c"\n":
                 length = at + 1
             at += 1
-    return length
+    return length, is_stray

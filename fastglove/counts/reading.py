@@ -23,6 +23,7 @@ from fastglove.text.unsegmented import JUDGE_AFTER_BYTES, refuse_unsegmented, un
 from fastglove.text.word_runs import BYTES_PER_TABLE_ENTRY, WordRun, store_run
 
 _BLOCKS_PER_SHARD = 4
+_MOST_GAIN = 3  # from any number of threads, while this one decompresses for them
 
 
 @dataclass(slots=True)
@@ -124,9 +125,9 @@ def read_corpus(
         return results
 
     meter = Meter(progress, "reading", corpus.source.text_bytes(), "bytes")
-    size, unsegmented = 0, 0.0
+    source, size, unsegmented = corpus.source.within(memory.resources), 0, 0.0
     with Workers(plan.threads) as workers:
-        for results in workers.map(scan, _tasks(corpus, tokenizer, plan, text)):
+        for results in workers.map(scan, _tasks(source, tokenizer, plan, text)):
             for result in results:
                 text.blocks += [result.block] if result.block else []
                 text.tokens += result.tokens
@@ -143,10 +144,10 @@ def read_corpus(
 
 
 def _tasks(
-    corpus: Corpus, tokenizer: Tokenizer, plan: ReadingPlan, text: ReadText
+    source: Source, tokenizer: Tokenizer, plan: ReadingPlan, text: ReadText
 ) -> Iterator[Iterable[Block]]:
-    """A thread reads a small shard by itself. Any other is read here, and handed out in blocks."""
-    source, size, total = corpus.source, plan.block_bytes, corpus.source.stored_bytes()
+    """A thread reads a shard by itself. A large one is read here, and handed out in blocks."""
+    size, total = plan.block_bytes, source.stored_bytes()
     shards, lock = None, threading.Lock()
 
     def blocks_of(shard: Source) -> Iterator[Block]:
@@ -156,10 +157,10 @@ def _tasks(
 
     if plan.threads > 1 and tokenizer.split is None and total > size:
         parts = max(2 * plan.threads, total // (_BLOCKS_PER_SHARD * size))
-        shards = source.split(parts, "paragraph" if tokenizer.documents == "paragraph" else "line")
+        shards = source.split(parts, "token" if tokenizer.segment is None else "first token")
     for shard in shards or [source]:
         blocks = blocks_of(shard)
-        if shards and shard.stored_bytes() <= 1.1 * total / plan.threads:
+        if shards and shard.stored_bytes() <= 1.1 * total / min(plan.threads, _MOST_GAIN):
             yield blocks
         else:
             yield from ([block] for block in blocks)

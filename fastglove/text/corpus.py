@@ -12,12 +12,13 @@ from fastglove._runtime.errors import SettingError
 from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import normalize
 from fastglove.settings import PROSE, TOKENIZERS, TextSettings, differences, documented
+from fastglove.text.events import Events
 from fastglove.text.files import Files
 from fastglove.text.phrases import check_phrases
 from fastglove.text.sources import Source, Strings, TokenLists
 from fastglove.text.splitter import Splitter
 from fastglove.text.stop_words import check_stop_words
-from fastglove.text.tables import Events, TextColumn
+from fastglove.text.tables import TextColumn
 from fastglove.text.tokenizers import Split, Tokenizer, make_tokenizer
 
 

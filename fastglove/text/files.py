@@ -20,7 +20,13 @@ from fastglove.text.packing import joined
 from fastglove.text.sources import TEXT_END, Fingerprint, Source, checksum
 from fastglove.text.table_files import needs_column, table_kind
 
-_DOCUMENT_ENDS = {"line": re.compile(rb"\n"), "paragraph": re.compile(rb"\n[ \t\r]*\n")}
+_NO_SPACE = rb"(?=[!-~\xc3-\xe0\xe4-\xed])"  # in any of the _SPLITTABLE encodings
+_CUTS = {
+    "line": re.compile(rb"\n"),
+    "paragraph": re.compile(rb"\n[ \t\r]*\n"),
+    "token": re.compile(rb"[ \n]" + _NO_SPACE),
+    "first token": re.compile(rb"\n" + _NO_SPACE),
+}
 _LARGEST_SHARD = 1 << 31
 _MOST_FILES_PER_SHARD = 1000
 _SPLITTABLE = ("utf-8", "ascii", "iso8859", "cp125")  # in these, the byte 10 is always a line feed
@@ -95,14 +101,17 @@ class Files(Source):
             return None
         return self._shards(min(self.stored_bytes() // parts + 1, _LARGEST_SHARD), documents)
 
+    def as_one_shard(self) -> "Files | None":
+        return self._of(list(self._spans())) if self._are_regular() else None
+
     def _shards(self, target: int, documents: str) -> Iterator["Files"]:
         spans: list[Span] = []
         room = target
         for path in self.paths():
             start, size = 0, os.path.getsize(path)
-            can_cut = size > room and documents in _DOCUMENT_ENDS and self._is_splittable(path)
+            can_cut = size > room and documents in _CUTS and self._is_splittable(path)
             while True:
-                stop = _document_end(path, start + room, size, documents) if can_cut else size
+                stop = _next_cut(path, start + room, size, documents) if can_cut else size
                 spans.append(Span(path, start, None if stop == size else stop))
                 start, room = stop, room - (stop - start)
                 if room <= 0 or len(spans) == _MOST_FILES_PER_SHARD:
@@ -143,10 +152,10 @@ class Files(Source):
         return f"{names}, ..." if len(self.roots) > 3 else names or "the corpus"
 
 
-def _document_end(path: StrPath, offset: int, size: int, documents: str) -> int:
-    """Just past an end of a document from `offset` on, or else the file's `size`."""
-    for block in read_stored_bytes(path, 1 << 16, offset):
-        if found := _DOCUMENT_ENDS[documents].search(block):
+def _next_cut(path: StrPath, offset: int, size: int, documents: str) -> int:
+    """The first place to cut from `offset` on, or else the file's `size`."""
+    for block in read_stored_bytes(path, 1 << 13, offset):
+        if found := _CUTS[documents].search(block):
             return offset + found.end()
         offset += len(block)
     return size

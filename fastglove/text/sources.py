@@ -8,7 +8,7 @@ from zlib_ng.zlib_ng import crc32
 from fastglove._io.reading import BLOCK_BYTES
 from fastglove._native.characters import END_OF_TEXT
 from fastglove._runtime.errors import InputError
-from fastglove._runtime.resources import StrPath
+from fastglove._runtime.resources import Resources, StrPath
 from fastglove._runtime.threads import spans
 from fastglove._runtime.words import as_items, describe, is_missing
 from fastglove.text.packing import Block, joined, pack_documents
@@ -29,13 +29,18 @@ class Source:
         TEXT_END follows each text: a file, a string or a row."""
         raise NotImplementedError
 
+    def within(self, resources: Resources) -> "Source":
+        """This source, told its budget. Only one that holds more than a few blocks needs it."""
+        return self
+
     def fingerprint(self) -> Fingerprint | None:
         """What a checkpoint knows the source by; None if it can be read only once."""
         return None
 
     def split(self, parts: int, documents: str) -> Iterator["Source"] | None:
         """About `parts` shards that other threads or machines can read, cut only where
-        `documents` end; None if it has to be read here."""
+        `documents` end; None if it has to be read here. Shards that will be put together again
+        may ask for less: a cut before any "token", or before a "first token" of a line."""
         return None
 
     def paths(self) -> Iterator[StrPath]:

@@ -21,6 +21,7 @@ _DELIMITERS = ",;\t|"
 _LINES_BEFORE_HEADINGS = 20  # titles, and Excel's "sep=;"
 _LONGEST_ROW = 1 << 28
 _COLUMNS_SHOWN = 30
+_ROWS_TO_FIND_KEYS = 100_000
 
 Columns = list[Any]  # Arrow arrays of one length
 
@@ -51,7 +52,9 @@ def needs_column(name: str, kind: str, blocks: Iterator[bytes]) -> InputError:
     )
 
 
-def find_columns(wanted: Sequence[str], headings: Sequence[Any], name: str) -> list[int]:
+def find_columns(
+    wanted: Sequence[str], headings: Sequence[Any], name: str, exactly: bool = False
+) -> list[int]:
     """Where each wanted column is. Case and surrounding spaces matter only if they have to."""
     found = []
     for column in wanted:
@@ -59,9 +62,9 @@ def find_columns(wanted: Sequence[str], headings: Sequence[Any], name: str) -> l
             raise InputError(
                 f"name the column of {name} that holds the text; it has {_listed(headings)}"
             )
-        places = [n for n, heading in enumerate(headings) if heading == column] or [
-            n for n, heading in enumerate(headings) if _folded(heading) == _folded(column)
-        ]
+        places = [n for n, heading in enumerate(headings) if heading == column]
+        if not (places or exactly):
+            places = [n for n, each in enumerate(headings) if _folded(each) == _folded(column)]
         if len(places) != 1:
             problem = "more than one" if places else "no"
             raise InputError(f"{name} has {problem} column {column!r}; it has {_listed(headings)}")
@@ -113,7 +116,7 @@ def read_csv(text: Iterator[bytes], name: str, wanted: Sequence[str]) -> Iterato
         rest += b"\n" if block is None else block
         if block is not None and len(rest) < 2 * tried:  # or a huge cell is searched over and over
             continue
-        length = whole_rows_length(rest, ord(delimiter))
+        length, is_stray = whole_rows_length(rest, ord(delimiter))
         rows, rest, tried = rest[:length], rest[length:], len(rest) - length
         if rows.strip():
             layout = parser.ReadOptions(
@@ -130,7 +133,7 @@ def read_csv(text: Iterator[bytes], name: str, wanted: Sequence[str]) -> Iterato
                 ) from error
             row += len(table)
             yield [table[column].combine_chunks() for column in chosen]
-        if len(rest) > _LONGEST_ROW or (block is None and rest):
+        if is_stray or len(rest) > _LONGEST_ROW or (block is None and rest):
             raise InputError(f"{name}, row {row + 1:,}: a quote is opened and never closed")
 
 
@@ -179,8 +182,10 @@ def read_json(
     pa, filled, keys = arrow(), 0, dict[str, None]()
     cells: list[list[str | None]] = [[] for _ in wanted]
     for number, row in chain(_json_rows(text, name), [(0, {})]):
-        if not keys.keys() >= set(wanted) and len(keys) < 1000:
-            keys |= dict.fromkeys(row)
+        if not keys.keys() >= set(wanted):
+            keys |= dict.fromkeys(key for key in row if len(keys) < 1000 or key in wanted)
+            if keys and (None in wanted or not number or number > _ROWS_TO_FIND_KEYS):
+                find_columns(wanted, list(keys), name, exactly=True)
         for column, found in zip(wanted, cells if number else (), strict=False):
             value = row.get(column)
             if isinstance(value, list | dict):
@@ -195,9 +200,6 @@ def read_json(
             except UnicodeEncodeError as error:
                 raise InputError(f"{name}: {error.object!r:.60} holds half a character") from error
             cells, filled = [[] for _ in wanted], 0
-    for column in wanted if keys else ():
-        if column not in keys:
-            raise InputError(f"{name} has no column {column!r}; it has {_listed(list(keys))}")
 
 
 def _json_rows(text: Iterator[bytes], name: str) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -1,18 +1,15 @@
-"""Tables as sources: a text in each row, or an event in each row."""
+"""Tables as sources: chosen columns of files or frames, and a text in each row."""
 
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from copy import copy
-from functools import reduce
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from fastglove._io.reading import BLOCK_BYTES
-from fastglove._native.characters import END_OF_LINE, END_OF_TOKEN
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.resources import StrPath
 from fastglove._runtime.threads import spans
@@ -70,6 +67,11 @@ class Table(Source):
         parts = self._files.fingerprint()
         return parts and chain([["the choice of columns", self.columns]], parts)
 
+    def _of(self, files: Files) -> Source:
+        shard = copy(self)
+        shard._files = files
+        return shard
+
     def paths(self) -> Iterator[StrPath]:
         return self._files.paths() if self._files else iter(())
 
@@ -88,16 +90,16 @@ class TextColumn(Table):
     def _texts(self, size: int) -> Iterator[bytes]:
         compute, self.skipped = arrow(".compute"), 0
         for name, columns in self.rows(size):
-            texts = _as_text(columns[0], name, self.columns[0])
-            is_filled = _is_filled(texts)
+            texts = as_text(columns[0], name, self.columns[0])
+            is_filled = are_filled(texts)
             self.skipped += is_filled.false_count
             if self._groups is not None:
-                groups = compute.utf8_trim_whitespace(_as_text(columns[1], name, self.columns[1]))
+                groups = compute.utf8_trim_whitespace(as_text(columns[1], name, self.columns[1]))
                 self._groups += (
                     (group and sys.intern(group)) or None
                     for group in groups.filter(is_filled).to_pylist()
                 )
-            data = _glued(texts.filter(is_filled) if is_filled.false_count else texts, TEXT_END)
+            data = glued(texts.filter(is_filled) if is_filled.false_count else texts, TEXT_END)
             if b"\r" in data:
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             start = 0
@@ -112,11 +114,6 @@ class TextColumn(Table):
         shards = self._files.split(parts, "file") if self._files and self._groups is None else None
         return shards and map(self._of, shards)
 
-    def _of(self, files: Files) -> Source:
-        shard = copy(self)
-        shard._files = files
-        return shard
-
     def stored_bytes(self) -> int:
         return self._files.stored_bytes() if self._files else 0
 
@@ -126,50 +123,6 @@ class TextColumn(Table):
         grouped = copy(self)
         grouped._groups = []
         return grouped, grouped._groups
-
-
-class Events(Table):
-    """One document for each group. Its rows may lie anywhere, so the three columns are held."""
-
-    is_tokenized = True
-
-    def __init__(
-        self, table: Any, group: Any, item: Any, order: Any, encoding: str, errors: str
-    ) -> None:
-        super().__init__(
-            table, [group, item] if order is None else [group, item, order], encoding, errors
-        )
-        self.holds_baskets = order is None
-
-    def split(self, parts: int, documents: str) -> Iterator[Source] | None:
-        return iter([self]) if self._files and self._files.split(1, "file") else None
-
-    def blocks(self, size: int) -> Iterator[bytes]:
-        pa, compute, self.skipped = arrow(), arrow(".compute"), 0
-        held: list[list[Any]] = [[] for _ in self.columns]
-        for name, columns in self.rows(size):
-            cells = [
-                compute.utf8_trim_whitespace(_as_text(c, name, title))
-                for c, title in zip(columns, self.columns, strict=True)
-            ]
-            is_whole = reduce(compute.and_, map(_is_filled, cells))
-            self.skipped += is_whole.false_count
-            held[0].append(cells[0].filter(is_whole).dictionary_encode())
-            held[1].append(cells[1].filter(is_whole).dictionary_encode())
-            if not self.holds_baskets:
-                held[2].append(_as_order(columns[2].filter(is_whole), name, self.columns[2]))
-        if not sum(map(len, held[0])):
-            return
-        groups, items = (pa.chunked_array(parts).combine_chunks() for parts in held[:2])
-        numbers = groups.indices.to_numpy()
-        rows = np.lexsort([*map(np.concatenate, held[2:]), numbers])
-        del held
-        numbers = numbers[rows]
-        is_last = np.append(numbers[1:] != numbers[:-1], True)
-        ends = pa.array([END_OF_TOKEN, END_OF_LINE], pa.large_binary())
-        for at in spans(len(rows), max(1, size // 16)):
-            words = items.dictionary.take(items.indices.take(rows[at]))
-            yield _glued(words, ends.take(is_last[at].view(np.int8)))
 
 
 def _frame_columns(frame: Any, wanted: Sequence[Any]) -> list[Any]:
@@ -185,6 +138,8 @@ def _frame_columns(frame: Any, wanted: Sequence[Any]) -> list[Any]:
         raise InputError(
             f"a table is a path, a list of paths or a data frame, not the {describe(frame)}"
         )
+    if len(set(map(len, columns))) > 1:
+        raise InputError(f"the columns {wanted} of the table differ in length")
     converted = []
     for title, column in zip(wanted, columns, strict=True):
         column = column.to_arrow() if hasattr(column, "to_arrow") else column
@@ -197,7 +152,7 @@ def _frame_columns(frame: Any, wanted: Sequence[Any]) -> list[Any]:
     return converted
 
 
-def _as_text(column: Any, name: str, title: object) -> Any:
+def as_text(column: Any, name: str, title: object) -> Any:
     pa = arrow()
     try:
         if pa.types.is_floating(column.type):  # NaN is an empty cell
@@ -219,22 +174,7 @@ def _are_whole(column: Any) -> bool:
     return bool((np.abs(numbers) < 2**53).all() and (numbers % 1 == 0).all())
 
 
-def _as_order(column: Any, name: str, title: object) -> Any:
-    """Numbers or times. Compared as text, 10 would come before 9, and 12/1/2010 be anything."""
-    pa, compute = arrow(), arrow(".compute")
-    if pa.types.is_temporal(column.type) or pa.types.is_integer(column.type):
-        return column.to_numpy(zero_copy_only=False)
-    text = compute.utf8_trim_whitespace(_as_text(column, name, title))
-    for kind in (pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        with suppress(pa.ArrowInvalid):
-            return text.cast(kind).to_numpy()
-    raise InputError(
-        f"{name}: column {title!r} must hold numbers, or times such as 2010-12-01 08:26, "
-        f"to give an order; it has cells such as {text[0].as_py()!r:.40}"
-    )
-
-
-def _is_filled(texts: Any) -> Any:
+def are_filled(texts: Any) -> Any:
     compute = arrow(".compute")
     is_blank = compute.or_(
         compute.equal(compute.binary_length(texts), 0), compute.utf8_is_space(texts)
@@ -242,7 +182,7 @@ def _is_filled(texts: Any) -> Any:
     return compute.invert(is_blank).fill_null(False)
 
 
-def _glued(cells: Any, ends: Any) -> bytes:
+def glued(cells: Any, ends: Any) -> bytes:
     """The bytes of each cell, followed by its end."""
     pa, kind = arrow(), arrow().large_binary()
     ends = pa.scalar(ends, kind) if isinstance(ends, bytes) else ends

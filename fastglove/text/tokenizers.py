@@ -1,5 +1,6 @@
 """The ways to split text into tokens. Each ends in the same native scanner."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -33,6 +34,8 @@ Split = Callable[[str], Iterable[str]]
 
 _LINE_ENDS_PER_DOCUMENT = {"line": 1, "paragraph": 2, "file": 0}
 _TOKENS_AT_ONCE = 1 << 14
+_CLAUSE_ENDS = " 。，"
+_SOME_CLAUSES = re.compile(f".{{1,8000}}[^{_CLAUSE_ENDS}\n]*", re.DOTALL)
 _LAST_SPACE = 0x3000
 _LAST_SYMBOL = 0x1FFFF
 
@@ -52,7 +55,8 @@ class Tokenizer:
     classes: NDArray[np.uint8]
     spelling: Callable[[str], str]
     split: Split | None = None  # applied to each line before the scanner sees it
-    cut_classes: NDArray[np.uint8] | None = None  # where `split` allows a line to be cut
+    segment: Split | None = None  # applied to whole blocks, on any thread; it keeps the spaces
+    cut_classes: NDArray[np.uint8] | None = None  # where those two allow text to be cut
     longest: int = MAX_TOKEN_BYTES  # in bytes; longer tokens are dropped
     longest_as_is: int = MAX_TOKEN_BYTES
     needs_spaces: bool = False
@@ -63,20 +67,19 @@ class Tokenizer:
         """A source's blocks, as blocks that end between tokens."""
         if self.is_given_tokens:
             return iter(text)
-        if self.split is None:
+        if self.cut_classes is None:
             blocks = _cut_between_tokens(text, self.classes, self.longest)
         else:
-            assert self.cut_classes is not None
-            blocks = joined(
-                self._split_lines(_cut_between_tokens(text, self.cut_classes), size), size
-            )
+            blocks = _cut_between_tokens(text, self.cut_classes)
+        if self.split is not None:
+            blocks = joined(self._split_lines(blocks, size), size)
         return self._with_blank_lines(blocks) if self.documents == "paragraph" else blocks
 
     def _with_blank_lines(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         """A block may end in the middle of a blank line, so its line end is given again."""
-        is_open = False
+        is_open, line_end = False, b"\n" if self.split is None else END_OF_LINE
         for block in blocks:
-            block = END_OF_LINE + block if is_open else block
+            block = line_end + block if is_open else block
             is_open = ends_with_line_end(block, self.classes)
             yield block
 
@@ -89,8 +92,17 @@ class Tokenizer:
                 yield END_OF_TEXT if number else b""
                 yield from pack(zip(tokens, [True] * (len(lines) - 1) + [False], strict=True), size)
 
+    def _segmented(self, text: bytes) -> bytes:
+        """A little at a time, since a list of tokens takes thirty times the room of its text."""
+        assert self.segment is not None
+        pieces = _SOME_CLAUSES.findall(text.decode())
+        return b" ".join([" ".join(self.segment(piece)).encode() for piece in pieces])
+
     def scan(self, block: Block, ids: NDArray[np.int32]) -> "Scanned":
         """The tokens of one of our blocks. `ids` has room for one for each byte."""
+        if self.segment is not None and isinstance(block, bytes):
+            block = END_OF_TEXT.join(map(self._segmented, block.split(END_OF_TEXT)))
+            ids = np.empty(len(block), np.int32)
         table = TokenTable(max(4, min(len(block) >> 4, 1 << 16).bit_length()))
         if isinstance(block, bytes):
             line_ends = _LINE_ENDS_PER_DOCUMENT[self.documents]
@@ -138,17 +150,15 @@ def make_tokenizer(settings: TextSettings, function: Split | None = None) -> Tok
     build = partial(Tokenizer, spelling=spelling, documents=settings.documents)
     if function is not None:
         return build(char_classes(), split=function, cut_classes=char_classes(NEWLINE="\n"))
-    if choice == "whitespace":
-        return build(
-            char_classes(_LAST_SPACE + 1, SPACE=_spaces(), NEWLINE="\n"), needs_spaces=True
-        )
     if choice == "words":
         return build(_prose_classes(), needs_spaces=True)
-    segment = import_extra("rjieba", "chinese").cut
+    spaces = char_classes(_LAST_SPACE + 1, SPACE=_spaces(), NEWLINE="\n")
+    if choice == "whitespace":
+        return build(spaces, needs_spaces=True)
     return build(
-        char_classes(),
-        split=lambda line: " ".join(segment(line)).split(),
-        cut_classes=char_classes(0x10000, SPACE=" 。，", NEWLINE="\n"),
+        spaces,
+        segment=import_extra("rjieba", "chinese").cut,
+        cut_classes=char_classes(0x10000, SPACE=_CLAUSE_ENDS, NEWLINE="\n"),
     )
 
 

@@ -13,6 +13,8 @@ from fastglove.counts.cluster import machines
 from fastglove.counts.cluster.scratch import job_folder
 from fastglove.text import files
 from tests.helpers import COMMAND, assert_same_bits, assert_same_counts, run
+from tests.text.test_phrases import phrase_documents
+from tests.text.test_sources import FILES, TABLES, write_forms
 
 
 @pytest.fixture(scope="module")
@@ -115,3 +117,17 @@ def test_a_folder_that_nfs_would_not_remove_goes_with_the_next_job(tmp_path):
     with job_folder(tmp_path):
         pass
     assert not os.listdir()
+
+
+def test_prose_tables_archives_events_and_phrases(client, tmp_path):
+    lines = phrase_documents(400)
+    write_forms(tmp_path, lines)
+    Path("sales.csv").write_text("sale,item\n" + "".join(f"{n % 50},{n % 7}\n" for n in range(300)))
+    for corpus in (
+        Corpus(FILES, prose=True, phrases=True),
+        Corpus.from_table(TABLES, text="text", prose=True, phrases=["of the"]),
+        Corpus.from_events("sales.csv", group="sale", item="item"),
+    ):
+        found, expected = fastglove.count(corpus, client=client), fastglove.count(corpus)
+        assert_same_counts(found, expected)
+        assert found.vocabulary.text == expected.vocabulary.text
