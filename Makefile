@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 NATIVE = setup.py pyproject.toml $(wildcard fastglove/_native/*.p[xy][xd] fastglove/_native/simd/*)
 
-.PHONY: demo test lint sanitize simd bench compare clean
+.PHONY: demo test lint sanitize simd wheel wine arm bench compare clean
 
 demo: $(VENV)/built
 	$(BIN)/fastglove demo
@@ -34,6 +34,14 @@ sanitize: $(VENV)/with-test
 simd:
 	for cc in x86_64-linux-gnu-gcc aarch64-linux-gnu-gcc; do for c in fastglove/_native/simd/*.c; do \
 		$$cc -O3 -Wall -Wno-psabi -Werror -c $$c -o /dev/null || exit 1; done; done
+
+# Builds and audits the manylinux wheel, then installs and trains as users do.
+wheel: $(VENV)/with-ports
+	BIN="$(abspath $(BIN))" .ci/wheel
+
+# The tests on Windows under Wine, and on Arm Linux under QEMU. ARGS go to pytest.
+wine arm: $(VENV)/with-ports
+	BIN="$(abspath $(BIN))" .ci/$@ $(ARGS)
 
 # CORPUS is a path; without it, the demo corpus is used. EVAL lists evaluation files.
 bench: $(VENV)/with-bench

@@ -1,6 +1,7 @@
 """Builds the native kernels. FASTGLOVE_CHECKED=1 turns Cython's bounds checks on."""
 
 import os
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -9,6 +10,17 @@ from setuptools import Extension, setup
 NATIVE = Path("fastglove/_native")
 SIMD = NATIVE / "simd"
 CHECKED = os.environ.get("FASTGLOVE_CHECKED") == "1"
+# Only the fused multiply-adds that we write, so that bits do not follow the compiler.
+FLAGS = ["-O3", "-g0", "-fwrapv", "-ffp-contract=off", "-fno-math-errno", "-Wno-psabi"]
+LINK_FLAGS = []
+OPTIONS = {"parallel": os.cpu_count()}
+
+if sysconfig.get_platform() == "win-amd64":
+    # MSVC lacks the vector types of the SIMD loops. MinGW's GCC has them, but takes the stack
+    # to be aligned for AVX, which on Windows it is not.
+    OPTIONS["compiler"] = "mingw32"
+    FLAGS += ["-DMS_WIN64", "-DNDEBUG", "-Wa,-muse-unaligned-vector-move"]
+    LINK_FLAGS += ["-static-libgcc"]
 
 
 def extension(source: Path) -> Extension:
@@ -19,8 +31,8 @@ def extension(source: Path) -> Extension:
         [str(path) for path in (source, *loops)],
         include_dirs=[str(SIMD)],
         depends=[str(path) for path in sorted(SIMD.glob("*.h"))],
-        # Only the fused multiply-adds that we write, so that bits do not follow the compiler.
-        extra_compile_args=["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-Wno-psabi"],
+        extra_compile_args=FLAGS,
+        extra_link_args=LINK_FLAGS,
     )
 
 
@@ -36,5 +48,5 @@ setup(
             "cdivision": True,
         },
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={"build_ext": OPTIONS},
 )

@@ -4,21 +4,22 @@ A folder cannot be renamed over another, so each save writes a new generation of
 folder and then replaces the manifest. A reader sees the old save or the new one, never a mix.
 """
 
-import io
 import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 from zlib_ng.zlib_ng import crc32
 
+from fastglove._io.arrays import FolderWriter as FolderWriter
+from fastglove._io.arrays import file_checksum, read_npy_header, row_spans, write_files
+from fastglove._io.arrays import npy_bytes as npy_bytes
 from fastglove._io.locks import lock_file
 from fastglove._io.outputs import (
     atomic_file,
@@ -31,15 +32,13 @@ from fastglove._io.reading import display_name
 from fastglove._io.spool import OpenFile
 from fastglove._runtime.errors import InputError, OutputError, StoredFileError
 from fastglove._runtime.resources import StrPath
-from fastglove._runtime.threads import Workers, spans
+from fastglove._runtime.system import flush_folder, patiently
 
 FORMAT_VERSION = 2
 MANIFEST = "fastglove.json"
 SAVE_LOCK, RUN_LOCK = ".saving", ".running"
 _LEFTOVER = re.compile(rf"(generation|\.{MANIFEST}\.fastglove)-[0-9a-f]{{12}}")
 _OURS = re.compile(rf"{_LEFTOVER.pattern}|\.probe-[0-9a-f]{{12}}|{SAVE_LOCK}|{RUN_LOCK}")
-_PIECE_BYTES = 1 << 20
-_SYNC_BYTES = 1 << 25
 
 
 def stored_kind(path: StrPath) -> str | None:
@@ -63,83 +62,17 @@ def check_output_folder(
         raise OutputError(f"cannot write {path}: it would replace saved {found} with {kind}")
 
 
-class FolderWriter:
-    """Writes the files of one generation."""
-
-    def __init__(self, folder: Path, syncer: Workers) -> None:
-        self.folder = folder
-        self.files: dict[str, dict[str, int]] = {}
-        self.syncs: list[Callable[[], None]] = []
-        self._syncer = syncer
-
-    def json(self, name: str, value: object) -> None:
-        self._write(f"{name}.json", [json.dumps(value).encode()])
-
-    def array(self, name: str, array: NDArray[Any]) -> None:
-        self.pieces(name, array.dtype, array.shape, (array[at] for at in _row_spans(array)))
-
-    def pieces(
-        self, name: str, dtype: DTypeLike, shape: tuple[int, ...], pieces: Iterable[NDArray[Any]]
-    ) -> None:
-        """One array, from consecutive pieces along its first axis."""
-        self._write(f"{name}.npy", npy_bytes(dtype, shape, pieces))
-
-    def _write(self, name: str, pieces: Iterable[bytes | memoryview]) -> None:
-        size = checksum = synced = 0
-        with open(self.folder / name, "xb") as file:
-            for piece in pieces:
-                size += file.write(piece)
-                checksum = crc32(piece, checksum)
-                if size - synced > _SYNC_BYTES:  # a little at a time, or Ctrl-C waits for it all
-                    self._sync(name)
-                    synced = size
-        self._sync(name)
-        self.files[name] = {"bytes": size, "crc32": checksum}
-
-    def _sync(self, name: str) -> None:
-        """Flush to the disk in the background, at most two flushes behind."""
-        if len(self.syncs) >= 2:
-            self.syncs.pop(0)()
-        self.syncs.append(self._syncer.submit(partial(_flush_to_disk, self.folder / name)))
-
-
-def npy_bytes(
-    dtype: DTypeLike, shape: tuple[int, ...], pieces: Iterable[NDArray[Any]]
-) -> Iterator[bytes | memoryview]:
-    """A .npy file of one array, from consecutive pieces along its first axis."""
-    header = io.BytesIO()
-    description = np.lib.format.header_data_from_array_1_0(np.empty(0, dtype))
-    np.lib.format.write_array_header_1_0(header, description | {"shape": shape})
-    yield header.getvalue()
-    yield from (np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data for piece in pieces)
-
-
-def _row_spans(array: NDArray[Any]) -> list[slice]:
-    return spans(len(array), max(1, _PIECE_BYTES // max(1, array[:1].nbytes)))
-
-
-def _flush_to_disk(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 @contextmanager
-def write_folder(path: StrPath, kind: str, details: Mapping[str, Any]) -> Iterator[FolderWriter]:
+def write_folder(
+    path: StrPath, kind: str, details: Mapping[str, Any], threads: int | None = None
+) -> Iterator[FolderWriter]:
     """Save a `kind` at `path`. `details` go into the manifest once the block has ended."""
     check_output_folder(path, kind)
     root = Path(path).resolve()
     with writing_errors(path), claimed(root, SAVE_LOCK):
         try:
-            with Workers(2) as syncer:
-                writer = FolderWriter(root / unique_name("generation"), syncer)
-                writer.folder.mkdir()
+            with write_files(root / unique_name("generation"), threads) as writer:
                 yield writer
-                for wait in writer.syncs:
-                    wait()
-            _flush_to_disk(writer.folder)
             manifest = {
                 "format_version": FORMAT_VERSION,
                 "kind": kind,
@@ -150,7 +83,7 @@ def write_folder(path: StrPath, kind: str, details: Mapping[str, Any]) -> Iterat
             manifest["crc32"] = _manifest_checksum(manifest)
             with atomic_file(root / MANIFEST) as file:
                 file.write(json.dumps(manifest, indent=1).encode())
-            _flush_to_disk(root)
+            flush_folder(root)
         finally:
             _remove_leftovers(root)
 
@@ -198,7 +131,7 @@ def _read_manifest(path: StrPath) -> dict[str, Any]:
     if not (file := Path(path, MANIFEST)).is_file():
         raise StoredFileError(f"{name} is not a folder that fastglove saved: no {MANIFEST}")
     with _damage(file):
-        manifest: dict[str, Any] = json.loads(file.read_bytes())
+        manifest: dict[str, Any] = json.loads(patiently(file.read_bytes))
         if manifest["format_version"] > FORMAT_VERSION:
             raise StoredFileError(
                 f"{name} has format version {manifest['format_version']}, and this fastglove "
@@ -246,17 +179,17 @@ class StoredFolder:
         """The array as a read-only memory map."""
         opened = self.verified(f"{name}.npy")
         with _damage(opened.name):
-            shape, dtype = _npy_header(opened)
+            shape, dtype = read_npy_header(opened)
             return np.memmap(opened.file, dtype, "r", opened.file.tell(), shape)
 
     def read_into(self, name: str, array: NDArray[Any]) -> None:
         """Fill an array of the stored shape, without mapping a second copy of it."""
         opened = self.verified(f"{name}.npy")
         with _damage(opened.name):
-            shape, dtype = _npy_header(opened)
+            shape, dtype = read_npy_header(opened)
             if (shape, dtype) != (array.shape, array.dtype):
                 raise ValueError(f"its shape is {shape}, not {array.shape}")
-            for at in _row_spans(array):
+            for at in row_spans(array.shape, dtype):
                 data = opened.file.read(array[at].nbytes)
                 array[at] = np.frombuffer(data, dtype).reshape(-1, *shape[1:])
 
@@ -275,18 +208,8 @@ class StoredFolder:
                 raise ValueError("its checksum does not match")
 
     def verified(self, name: str) -> OpenFile:
-        opened, checksum, buffer = self.opened(name), 0, memoryview(bytearray(1 << 18))
-        with _damage(opened.name):
-            while length := opened.file.readinto(buffer):
-                checksum = crc32(buffer[:length], checksum)
-        self.check_sum(name, checksum)
+        self.check_sum(name, file_checksum(self.opened(name), self.files[name]["bytes"]))
         return self.opened(name)
-
-
-def _npy_header(opened: OpenFile) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    np.lib.format.read_magic(opened.file)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(opened.file)
-    return shape, dtype
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from fastglove._io.locks import abandoned, lock
 from fastglove._io.reading import COMPRESSED_SUFFIXES
 from fastglove._runtime.errors import OutputError
 from fastglove._runtime.resources import StrPath, format_size
+from fastglove._runtime.system import copy_permissions, opener, patiently
 from fastglove._runtime.words import describe
 
 _MOST_LINKS = 40
@@ -45,7 +46,7 @@ def check_output(path: StrPath, inputs: Iterable[StrPath] = (), size: int = 0) -
             raise OutputError(f"cannot write {path}: there is no folder {folder}")
         probe = folder / unique_name(".probe")  # permission bits do not tell the whole truth
         probe.touch(exist_ok=False)
-        probe.unlink()
+        patiently(probe.unlink)
         if size > (free := shutil.disk_usage(folder).free):
             raise OutputError(
                 f"cannot write {path}: it needs {format_size(size)}, "
@@ -89,14 +90,14 @@ def atomic_file(path: StrPath) -> Iterator[BinaryIO]:
             stale.unlink(missing_ok=True)
         draft = target.with_name(unique_name(prefix))
         try:
-            with open(draft, "xb") as file:
+            with open(draft, "xb", opener=opener) as file:
                 lock(file.fileno())
                 if target.exists():
-                    shutil.copymode(target, draft)
+                    copy_permissions(target, draft)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-                draft.replace(target)
+                patiently(lambda: draft.replace(target))
         finally:
             draft.unlink(missing_ok=True)
 

@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from fastglove._runtime.buffers import Buffer, allocate
 from fastglove._runtime.errors import ResourceError, StoredFileError
 from fastglove._runtime.resources import Resources, StrPath
+from fastglove._runtime.system import opener, read_ahead, read_at, write_at
 
 _LARGEST_SLAB = 64 << 20
 
@@ -29,15 +30,38 @@ class OpenFile:
 
     @classmethod
     def at(cls, path: StrPath, mode: str = "rb") -> "OpenFile":
-        return cls(open(path, mode, buffering=0), os.fspath(path))
+        return cls(open(path, mode, buffering=0, opener=opener), os.fspath(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OpenFile.at, (self.name,)
 
+    def read_into(self, offset: int, out: NDArray[Any]) -> None:
+        """Fill a flat array. Any number of threads may read and write at once."""
+        rest = out.view(np.uint8)
+        while len(rest):
+            try:
+                done = read_at(self.descriptor, rest, offset)
+            except OSError as error:
+                raise StoredFileError(f"cannot read {self.name}: {error.strerror}") from error
+            if not done:
+                raise StoredFileError(f"{self.name} was cut while it was in use")
+            rest, offset = rest[done:], offset + done
+
+    def write(self, offset: int, array: NDArray[Any]) -> None:
+        rest = as_bytes(array)
+        while len(rest):
+            done = write_at(self.descriptor, rest, offset)
+            rest, offset = rest[done:], offset + done
+
+
+def as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """The array's own bytes if it is contiguous, and otherwise a copy."""
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
 
 def _close(file: IO[Any]) -> None:
     # Freeing gigabytes of scratch takes the system seconds, which nobody need wait for.
-    if os.fstat(file.fileno()).st_size > _LARGEST_SLAB:
+    if not file.closed and os.fstat(file.fileno()).st_size > _LARGEST_SLAB:
         _thread.start_new_thread(file.close, ())
     else:
         file.close()
@@ -78,20 +102,11 @@ class FileArray:
         return out
 
     def read_into(self, start: int, out: NDArray[Any]) -> None:
-        rest, offset = out.view(np.uint8).data, self.offset + int(start) * self.itemsize
-        while len(rest):
-            try:
-                done = os.preadv(self.file.descriptor, [rest], offset)
-            except OSError as error:
-                raise StoredFileError(f"cannot read {self.file.name}: {error.strerror}") from error
-            if not done:
-                raise StoredFileError(f"{self.file.name} was cut while it was in use")
-            rest, offset = rest[done:], offset + done
+        self.file.read_into(self.offset + int(start) * self.itemsize, out)
 
     def read_ahead(self) -> None:
-        if hasattr(os, "posix_fadvise") and self.length:
-            size = min(self.length * self.itemsize, _LARGEST_SLAB)
-            os.posix_fadvise(self.file.descriptor, self.offset, size, os.POSIX_FADV_WILLNEED)
+        size = min(self.length * self.itemsize, _LARGEST_SLAB)
+        read_ahead(self.file.descriptor, self.offset, size)
 
 
 StoredArray = MemoryArray | FileArray
@@ -169,8 +184,5 @@ class Spool:
         with self._lock:
             extent = FileArray(self._opened(), self._file_size, len(array), array.itemsize)
             self._file_size += array.nbytes
-        rest, offset = array.view(np.uint8).data, extent.offset
-        while len(rest):
-            done = os.pwrite(extent.file.descriptor, rest, offset)
-            rest, offset = rest[done:], offset + done
+        extent.file.write(extent.offset, array)
         return extent

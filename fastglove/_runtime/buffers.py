@@ -1,13 +1,12 @@
 """Large arrays that go back to the system the moment they are dropped."""
 
 import math
-import mmap
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fastglove._runtime.system import anonymous_pages
 from fastglove._runtime.threads import spans
 
 _HUGE_PAGES_FROM = 4 << 20
@@ -24,12 +23,9 @@ def allocate(shape: int | tuple[int, ...], dtype: DTypeLike, huge: bool = True) 
     length = shape if isinstance(shape, int) else math.prod(shape)
     size = length * np.dtype(dtype).itemsize
     try:
-        pages = mmap.mmap(-1, max(size, 1), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        pages = anonymous_pages(max(size, 1), huge and size >= _HUGE_PAGES_FROM)
     except OSError as error:
         raise MemoryError(f"cannot allocate {size:,} bytes") from error
-    if huge and size >= _HUGE_PAGES_FROM:
-        with suppress(AttributeError, OSError):  # Linux only, and only where it is switched on
-            pages.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(pages, dtype, length).reshape(shape)
 
 

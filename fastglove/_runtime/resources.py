@@ -11,6 +11,7 @@ from pathlib import Path
 from fastglove._runtime import cgroups
 from fastglove._runtime.checks import whole_number
 from fastglove._runtime.errors import ResourceError, SettingError
+from fastglove._runtime.system import usable_cores
 
 MAX_THREADS = 1024
 DEFAULT_MEMORY_SHARE = 0.75
@@ -85,8 +86,7 @@ class Resources:
 def resolve_threads(threads: int | None) -> int:
     if threads is not None:
         return whole_number("threads", threads, 1, MAX_THREADS)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MAX_THREADS, *cgroups.cpu_quotas())
+    return min(usable_cores(), MAX_THREADS, *cgroups.cpu_quotas())
 
 
 def free_memory() -> int:

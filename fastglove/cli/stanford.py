@@ -171,7 +171,7 @@ def link(folder: str) -> None:
             with atomic_file(path) as file:
                 command = os.fsencode(f'exec {python} {path.name} "$@"\n')
                 file.write(b"#!/bin/sh\n" + _LINK_MARK + command)
-                os.fchmod(file.fileno(), 0o755)
+            path.chmod(0o755)
 
 
 def _resources(gibibytes: float, scratch_prefix: str) -> Resources:

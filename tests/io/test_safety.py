@@ -275,7 +275,7 @@ def test_an_output_that_cannot_hold_the_model_is_refused_before_counting(corpus,
 
 def test_a_load_during_a_save_gets_the_old_or_the_new(monkeypatch):
     old, new = (fastglove.Vectors([word], [[1.0]]) for word in ("old", "new"))
-    for name, found in (("_read_manifest", "new"), ("crc32", "new"), ("_npy_header", "old")):
+    for name, found in (("_read_manifest", "new"), ("crc32", "new"), ("read_npy_header", "old")):
         old.save("saved")
 
         def save_first(*arguments, name=name, real=getattr(folders, name)):  # noqa: B008

@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# What `wine` and `arm` share. Each defines `guest`, which runs the other system's Python.
+root=$(cd "$(dirname "$0")/.." && pwd)
+system=$(basename "$0")
+home=$root/build/$system
+export PATH=${BIN:-$root/.venv/bin}:$PATH
+export OPENBLAS_NUM_THREADS=1
+unset PYTHONPATH
+mkdir -p "$home/source"
+
+# The test extra, from the wheels for the platform $1, into the folder $2.
+install_packages() {
+    uv pip install --quiet --python-platform "$1" --python-version "$version" --only-binary :all: \
+        --target "$2" --requirements "$root/pyproject.toml" --extra test
+}
+
+# Copies the tracked files, and builds there what has changed. Arguments go to build_ext.
+build_kernels() {
+    (cd "$root" && git ls-files -z | xargs -0 cp --parents -p -t "$home/source")
+    cd "$home/source" || exit
+    python setup.py --quiet egg_info build_ext --inplace "$@" >"$home/build.log" 2>&1 ||
+        { cat "$home/build.log"; exit 1; }
+}
+
+# Each system saves into build/exchange, and opens what every other has left there.
+run_tests() {
+    (cd "$root" && python -m tests.exchange build/exchange)
+    PYTHONPATH=$home/source guest -m tests.exchange ../../exchange
+    (cd "$root" && python -m tests.exchange build/exchange)
+    PYTHONPATH=$home/source guest -m pytest -rsfE "$@" </dev/null 2>&1 | cat
+}
