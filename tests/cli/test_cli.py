@@ -1,7 +1,6 @@
 import inspect
 import json
 import os
-import pty
 import subprocess
 from pathlib import Path
 
@@ -140,12 +139,15 @@ def test_help_does_not_import_numpy():
     assert run_python(code).stdout == "False\n"
 
 
-def test_progress_is_plain_in_a_log_and_drawn_on_a_terminal(corpus):
-    arguments = ["train", str(corpus), "-o", "model", "--epochs", "20"]
-    log = run(*arguments).stderr
+def test_progress_is_plain_in_a_log(corpus):
+    log = run("train", corpus, "-o", "model", "--epochs", "20").stderr
     assert log.count(b"loss") == 2
     assert b"\x1b" not in log
-    ours, theirs = pty.openpty()
+
+
+def test_progress_is_drawn_on_a_terminal(corpus):
+    arguments = ["train", str(corpus), "-o", "model", "--epochs", "20"]
+    ours, theirs = os.openpty()
     with subprocess.Popen(
         [*COMMAND, *arguments], stderr=theirs, env=os.environ | {"TERM": "xterm"}
     ):

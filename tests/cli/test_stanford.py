@@ -1,6 +1,5 @@
 import io
 import re
-import resource
 import subprocess
 from pathlib import Path
 
@@ -134,8 +133,13 @@ def test_faults_fail_the_run(glove, flags, status, message):
     assert not Path("vectors.txt").exists()
 
 
-def test_cut_input_and_output_fail_the_run():
+def test_cut_input_fails_the_run():
     assert b"record 2" in tool("shuffle", stdin=bytes(20), status=1).stderr
+
+
+def test_cut_output_fails_the_run():
+    import resource
+
     run("stanford", "link", "build")
     Path("records").write_bytes(bytes(1600))
     done = subprocess.run(

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -23,8 +22,10 @@ from tests.helpers import COMMAND, assert_same_bits, assert_same_counts, dense, 
 RELEASED = Path(__file__).parents[1] / "stored" / "version-1"
 
 
-def limit(kind, value):
-    return {"preexec_fn": lambda: resource.setrlimit(kind, (value, value))}
+def file_size_limit(size):
+    import resource
+
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
 
 
 def test_a_model_round_trips(model, model_path):
@@ -135,7 +136,7 @@ def test_a_file_size_limit_leaves_the_earlier_output(model, corpus, memory):
             print(error)
     """
     assert "File too large" in run_python(code, corpus).stdout
-    done = run("export", "model", "-o", "v.txt", status=1, **limit(resource.RLIMIT_FSIZE, 20_000))
+    done = run("export", "model", "-o", "v.txt", status=1, **file_size_limit(20_000))
     assert b"cannot write v.txt" in done.stderr
     assert sorted(Path().rglob("*")) == before
     assert_same_bits(fastglove.load("model"), model)
