@@ -1,10 +1,11 @@
 # Each target sets up what it needs in a virtual environment. See docs/development.md.
 PYTHON ?= python3
 VENV ?= .venv
+TORCH ?= torch
 BIN = $(VENV)/bin
 NATIVE = setup.py pyproject.toml $(wildcard fastglove/_native/*.p[xy][xd] fastglove/_native/simd/*)
 
-.PHONY: demo test lint sanitize simd wheel wine arm bench compare clean
+.PHONY: demo test lint sanitize simd integrations wheel wine arm bench compare clean
 
 demo: $(VENV)/built
 	$(BIN)/fastglove demo
@@ -17,6 +18,7 @@ lint: $(VENV)/with-lint
 	$(BIN)/ruff format --check .
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint fastglove/_native/*.pyx fastglove/_native/*.pxd
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 fastglove/_runtime/system.py
 	$(BIN)/lint-imports
 
 # The tests on a bounds-checked build under AddressSanitizer, with longer fuzzing. Linux and GCC.
@@ -34,6 +36,13 @@ sanitize: $(VENV)/with-test
 simd:
 	for cc in x86_64-linux-gnu-gcc aarch64-linux-gnu-gcc; do for c in fastglove/_native/simd/*.c; do \
 		$$cc -O3 -Wall -Wno-psabi -Werror -c $$c -o /dev/null || exit 1; done; done
+
+# The samples that need PyTorch and spaCy, which get a virtual environment of their own.
+integrations:
+	$(PYTHON) -m venv build/integrations
+	build/integrations/bin/python -m pip install --quiet $(TORCH) spacy hypothesis pytest \
+		--editable ".[gensim,sklearn]"
+	build/integrations/bin/python -m pytest tests/integrations.py
 
 # Builds and audits the manylinux wheel, then installs and trains as users do.
 wheel: $(VENV)/with-ports

@@ -10,8 +10,8 @@ mkdir -p "$home/source"
 
 # The test extra, from the wheels for the platform $1, into the folder $2.
 install_packages() {
-    uv pip install --quiet --python-platform "$1" --python-version "$version" --only-binary :all: \
-        --target "$2" --requirements "$root/pyproject.toml" --extra test
+    uv pip install --quiet --python-platform "$1" --python-version "${version:?}" \
+        --only-binary :all: --target "$2" --requirements "$root/pyproject.toml" --extra test
 }
 
 # Copies the tracked files, and builds there what has changed. Arguments go to build_ext.
