@@ -1,0 +1,29 @@
+"""The tests that cannot run on Windows or under emulation, each with its reason."""
+
+import os
+import sys
+
+import pytest
+
+NOT_ON_WINDOWS = {
+    "test_a_file_size_limit_leaves_the_earlier_output": "there is no setrlimit",
+    "test_thousands_of_spills_with_64_open_files": "there is no setrlimit",
+    "test_cut_output_fails_the_run": "there is no setrlimit",
+    "test_a_signal_ends_the_run_and_leaves_nothing": "one process cannot be sent a signal",
+    "test_standard_output_is_appended_to[/dev/stdout]": "there is no /dev",
+    "test_standard_output_is_appended_to[/dev/fd/1]": "there is no /dev",
+    "test_progress_is_drawn_on_a_terminal": "there is no openpty",
+    "test_a_script_needs_only_its_builddir": "there is no sh",
+}
+NOT_UNDER_QEMU = {
+    "test_the_budget_bounds_the_whole_process": "it would measure the emulator's memory",
+}
+
+
+def pytest_collection_modifyitems(items):
+    reasons = NOT_ON_WINDOWS if sys.platform == "win32" else {}
+    if os.environ.get("EMULATOR") == "qemu":
+        reasons = NOT_UNDER_QEMU
+    for item in items:
+        if reason := reasons.get(item.name) or reasons.get(item.originalname):
+            item.add_marker(pytest.mark.skip(f"{item.name}: {reason}"))
