@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from fastglove.spectral.explicit import ExplicitVectors
     from fastglove.spectral.factorization import svd
     from fastglove.spectral.transforms import transform
+    from fastglove.studies.groups import Groups
+    from fastglove.studies.resamples import Resamples
     from fastglove.text.corpus import Corpus
     from fastglove.text.vocabulary import Vocabulary
     from fastglove.trainer import Trainer
@@ -45,11 +47,13 @@ __all__ = [
     "ExplicitVectors",
     "FastGloveError",
     "FastGloveWarning",
+    "Groups",
     "InputError",
     "MissingExtraError",
     "Model",
     "OutputError",
     "Progress",
+    "Resamples",
     "ResourceError",
     "SettingError",
     "StoredFileError",
@@ -72,8 +76,10 @@ _HOMES = {
     "Corpus": "text.corpus",
     "Epoch": "training.epochs",
     "ExplicitVectors": "spectral.explicit",
+    "Groups": "studies.groups",
     "Model": "model",
     "Progress": "_runtime.progress",
+    "Resamples": "studies.resamples",
     "Trainer": "trainer",
     "Vectors": "vectors.vectors",
     "Vocabulary": "text.vocabulary",

@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from functools import partial
@@ -28,6 +28,9 @@ from fastglove.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from fastglove.studies.groups import Groups
+    from fastglove.studies.resamples import Resamples
 
 
 @documented
@@ -81,7 +84,7 @@ class Trainer(CountSettings, TrainSettings):
         start = None if init is None else Start(init)
         request, recipe = self._settled(start)
         needs = recipe.needs(on_epoch is not None, output)
-        memory = MemoryPlan(Resources.resolve(self.threads, self.memory, self.workdir), needs)
+        memory = MemoryPlan(self._resources(), needs)
         opened, checkpoint, inputs = _open_source(source, checkpoint)
         if output is not None:
             _check_output(output, checkpoint, inputs())
@@ -104,6 +107,54 @@ class Trainer(CountSettings, TrainSettings):
         if output is not None:
             model.save(output)
         return model
+
+    @documented
+    def fit_groups(
+        self,
+        corpus: Corpus | Mapping[Any, CorpusLike],
+        *,
+        groups: Iterable[str | int] | None = None,
+        progress: ProgressCallback | None = None,
+        client: "Client | None" = None,
+    ) -> "Groups":
+        """Train vectors for each group of a corpus, all in one space.
+
+        Args:
+            corpus: A table's `Corpus` with a `group`, or a mapping from names to corpora.
+            groups: Fit only these, in this order.
+        """
+        from fastglove.studies.groups import fit_groups  # `fit` need not wait for these imports
+
+        return fit_groups(corpus, groups, *self._settled(), self._resources(), progress, client)
+
+    @documented
+    def bootstrap(
+        self,
+        corpus: CorpusLike | Mapping[Any, CorpusLike],
+        n: int = 100,
+        *,
+        unit: str | None = None,
+        groups: Iterable[str | int] | None = None,
+        progress: ProgressCallback | None = None,
+        client: "Client | None" = None,
+    ) -> "Resamples":
+        """Train on a corpus and on resamples of it, to learn how sure a result is.
+
+        Args:
+            corpus: As for `fit`, or with groups as for `fit_groups`. Each is resampled by itself.
+            n: How many resamples.
+            unit: What is drawn: each "text" (a file, string or row) or each "document". By
+                default texts, if there are 20 and each group has 4.
+            groups: Fit only these, in this order.
+        """
+        from fastglove.studies.resamples import bootstrap
+
+        request, recipe = self._settled()
+        resources = self._resources()
+        return bootstrap(corpus, groups, n, unit, request, recipe, resources, progress, client)
+
+    def _resources(self) -> Resources:
+        return Resources.resolve(self.threads, self.memory, self.workdir)
 
     def _settled(self, start: Start | None = None) -> tuple[CountRequest, Recipe]:
         values = vars(self)

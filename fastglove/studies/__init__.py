@@ -1,1 +1,1 @@
-"""Questions that take many fits to answer."""
+"""Questions that take many fits of one text: how groups differ, and how sure a result is."""

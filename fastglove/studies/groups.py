@@ -1,0 +1,207 @@
+"""Groups: vectors for each part of a corpus, in one space, and the words that differ."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._io.folders import StoredFolder, write_folder
+from fastglove._runtime.checks import whole_number
+from fastglove._runtime.errors import InputError, SettingError
+from fastglove._runtime.progress import ProgressCallback
+from fastglove._runtime.resources import Memory, Resources, StrPath
+from fastglove.counts.stages import CountRequest
+from fastglove.memory import MemoryPlan
+from fastglove.settings import CountSettings, TrainSettings, documented
+from fastglove.studies.documents import Documents, Name, place_of
+from fastglove.studies.fitting import Fitter
+from fastglove.studies.reading import Text
+from fastglove.studies.rows import Change, Rows
+from fastglove.studies.samples import Regrouped
+from fastglove.studies.shelf import ByGroup, Shelf, Study
+from fastglove.studies.significance import (
+    BYTES_PER_DISTANCE,
+    FALSE_DISCOVERY_RATE,
+    FEWEST_REGROUPINGS,
+    Distances,
+    Verdicts,
+    judge,
+)
+from fastglove.training.run import Recipe
+from fastglove.vectors.alignment import fewest_shared
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_NEIGHBORS = 10
+MOST_REFITS = 10_000
+
+
+class Changes(Rows[Change]):
+    """The most changed words, and how they were judged."""
+
+    unit: str  # what was dealt out afresh: "text" or "document"
+    regroupings: int
+    compared: int  # words that both groups have
+    discoveries: int  # of them that are significant
+
+
+class Groups(ByGroup):
+    """What `Trainer.fit_groups` returns: each group's `Vectors` by its name, all in one space."""
+
+    def __init__(
+        self,
+        shelf: Shelf,
+        documents: Documents,
+        details: dict[str, Any],
+        resources: Resources,
+        recipe: Recipe | None = None,
+    ) -> None:
+        super().__init__(shelf, documents.names)
+        self._documents, self._details = documents, details
+        self._resources, self._recipe = resources, recipe
+        self._verdicts: dict[tuple[Any, ...], tuple[Distances, Verdicts]] = {}
+
+    @property
+    def tokens(self) -> dict[Name, int]:
+        """How much text each group has."""
+        return {name: self._documents.size(group) for group, name in enumerate(self)}
+
+    @documented
+    def changes(
+        self,
+        a: Name,
+        b: Name,
+        topn: int | None = 20,
+        *,
+        regroupings: int = FEWEST_REGROUPINGS,
+        unit: str | None = None,
+        progress: ProgressCallback | None = None,
+        client: "Client | None" = None,
+    ) -> Changes:
+        """The words that differ most between two groups, beyond what chance gives.
+
+        The first call for two groups fits both sides of each regrouping; later ones are quick.
+
+        Args:
+            a: The name of a group.
+            b: The name of another.
+            topn: How many words to list; None lists all that both groups have.
+            regroupings: How often the two groups' text is dealt out at random; at least 20.
+            unit: What is dealt out: each "text" (a file, string or row) or each "document". By
+                default texts, if there are 20 and each group has 4.
+        """
+        pair = place_of(a, self), place_of(b, self)
+        if pair[0] == pair[1]:
+            raise SettingError(f"changes compares two groups, not {a!r} with itself")
+        topn = None if topn is None else whole_number("topn", topn, 0)
+        whole_number("regroupings", regroupings, FEWEST_REGROUPINGS, MOST_REFITS)
+        unit = self._documents.choose_unit(pair, unit, "regrouping")
+        if (key := (min(pair), max(pair), unit, regroupings)) not in self._verdicts:
+            self._verdicts[key] = self._judge(*key, progress, client)
+        real, verdicts = self._verdicts[key]
+        is_significant = verdicts.q <= FALSE_DISCOVERY_RATE
+        order = np.lexsort((-verdicts.excess, ~is_significant))[:topn]
+        words = [self._shelf.vocabulary.words[n] for n in real.words[order].tolist()]
+        numbers = (each[order].tolist() for each in (real.plain, *verdicts, is_significant))
+        counts, near = zip(
+            *(self._describe(g, words, real.words[order]) for g in pair), strict=True
+        )
+        changes = Changes(Change, map(Change, words, *numbers, *counts, *near))
+        changes.unit, changes.regroupings = unit, regroupings
+        changes.compared, changes.discoveries = len(real.words), int(is_significant.sum())
+        return changes
+
+    def _describe(
+        self, group: int, words: list[str], ids: NDArray[Any]
+    ) -> tuple[list[int], list[list[str]]]:
+        """Each word's count and neighbours in a group."""
+        fit, counts = self._shelf.fit(group), np.zeros(len(self._shelf.vocabulary), np.int64)
+        counts[fit.words] = fit.counts
+        found = self._shelf.vectors(group).most_similar_batch(words, topn=_NEIGHBORS)
+        return counts[ids].tolist(), [[word for word, _ in near] for near in found]
+
+    def _judge(
+        self,
+        a: int,
+        b: int,
+        unit: str,
+        regroupings: int,
+        progress: ProgressCallback | None,
+        client: "Client | None",
+    ) -> tuple[Distances, Verdicts]:
+        documents, details = self._documents, self._details
+        real = Distances.between(self._shelf.fit(a), self._shelf.fit(b))
+        sizes = [len(self._shelf.fits[group][0]) for group in (a, b)]
+        if len(real.words) < (least := fewest_shared(self._shelf.dim, min(sizes))):
+            raise InputError(
+                f"{documents.describe(a)} and {documents.describe(b)} share {len(real.words):,} "
+                f"words, and comparing them takes {least:,}"
+            )
+        held = (regroupings + 1) * min(sizes) * BYTES_PER_DISTANCE
+        self._resources.require(held, f"comparing {regroupings} regroupings", "raise min_count")
+        recipe = self._recipe or Recipe.of(TrainSettings.stored(details["training"]))
+        fitter = Fitter(documents, CountSettings.stored(details["counting"]), recipe)
+        samples = [
+            Regrouped(group, other, unit, number)
+            for number in range(regroupings)
+            for group, other in ((a, b), (b, a))
+        ]
+        resources = self._resources.without(held // 4)  # the rest is for when the fits are done
+        fits = fitter.fit_all(samples, resources, "regrouping", progress, client)
+        return real, judge(real, (Distances.between(*two) for two in zip(fits, fits, strict=True)))
+
+    def save(self, path: StrPath) -> None:
+        """Save the vectors, and the text as word ids, which `changes` needs.
+
+        Args:
+            path: A folder that is new, is empty, or holds groups.
+        """
+        details = dict(self._details)
+        with write_folder(path, "groups", details) as folder:
+            details |= self._shelf.write(folder)
+            self._documents.write(folder)
+
+    @classmethod
+    @documented
+    def load(
+        cls,
+        path: StrPath,
+        *,
+        threads: int | None = None,
+        memory: Memory = None,
+        workdir: StrPath | None = None,
+    ) -> "Groups":
+        """Open saved groups.
+
+        Args:
+            path: The folder that `save` wrote.
+        """
+        resources, folder = (
+            Resources.resolve(threads, memory, workdir),
+            StoredFolder(path, "groups"),
+        )
+        shelf = Shelf.read(folder)
+        documents = Documents.read(folder, shelf.vocabulary, folder.details["groups"])
+        return cls(shelf, documents, folder.details, resources.without(documents.memory))
+
+
+def fit_groups(
+    corpus: Any,
+    only: Iterable[Name] | None,
+    request: CountRequest,
+    recipe: Recipe,
+    resources: Resources,
+    progress: ProgressCallback | None,
+    client: "Client | None",
+) -> Groups:
+    if not (text := Text(corpus, only)).has_groups:
+        raise SettingError(
+            'this corpus has no groups: give Corpus.from_table(table, text="text", group="party"), '
+            "or a mapping from names to corpora"
+        )
+    documents, counting = text.read(request, MemoryPlan(resources, recipe.needs()), progress)
+    study = Study(Fitter(documents, counting, recipe), resources)
+    study.fit_groups(progress, client)
+    return Groups(study.shelf, documents, study.details(), study.resources, recipe)

@@ -1,0 +1,182 @@
+"""The one pass over a study's text: a corpus, a table with groups, or a corpus for each group."""
+
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from fastglove._io.spool import Spool
+from fastglove._native.dispatch import DOCUMENT_END_ID, TEXT_END_ID
+from fastglove._native.heap import trim
+from fastglove._runtime.errors import FastGloveWarning, InputError, SettingError
+from fastglove._runtime.progress import ProgressCallback
+from fastglove._runtime.threads import Workers
+from fastglove._runtime.words import as_items
+from fastglove.counts.machines import ThisMachine
+from fastglove.counts.reading import ReadText, read_corpus
+from fastglove.counts.stages import CountRequest
+from fastglove.memory import MemoryPlan
+from fastglove.settings import CountSettings, differences
+from fastglove.studies.documents import BYTES_PER_DOCUMENT, Documents, Name, Numbers, place_of
+from fastglove.text.corpus import Corpus, as_corpus
+from fastglove.text.lexicon import Ids, Lexicon
+from fastglove.text.sources import Source
+from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.word_runs import BYTES_PER_WORD
+
+_IDS_SHARE = 0.1  # of the budget; the rest of the ids go to disk
+
+
+class Text:
+    """What a study was given. Nothing is read until `read`."""
+
+    def __init__(self, source: Any, only: Iterable[Name] | None = None) -> None:
+        self._only = None if only is None else list(as_items(only, "a list of groups"))
+        if self._only is not None and not self._only:
+            raise SettingError("groups is empty: name some, or leave it out to take them all")
+        self._names: list[Name] | None = None
+        self._labels: list[str | None] | None = None
+        if isinstance(source, Mapping):
+            keys = list(source)
+            keys = [keys[place] for place in self._places(keys)]
+            self._names = [key if type(key) is int else str(key) for key in keys]
+            self._parts = [as_corpus(source[key]) for key in keys]
+            _check_alike(self._names, self._parts)
+        elif grouped := (corpus := as_corpus(source)).source.with_groups():
+            self._parts, self._labels = [corpus.part(grouped[0])], grouped[1]
+        elif only is None:
+            self._parts = [corpus]
+        else:
+            raise SettingError(f"{corpus} has no groups to choose from")
+        self.has_groups = self._names is not None or self._labels is not None
+
+    def read(
+        self, request: CountRequest, memory: MemoryPlan, progress: ProgressCallback | None
+    ) -> tuple[Documents, CountSettings]:
+        first = self._parts[0]
+        job = request.for_corpus(first.part(_Whole(first.source)) if self._names else first)
+        parts = [job.corpus.part(part.source) for part in self._parts]
+        machine = _Reader(parts, memory, progress)
+        vocabulary = job.read_and_choose(machine, memory)
+        memory.training_bytes(len(vocabulary))
+        ids, sizes = machine.word_ids(Lexicon(vocabulary.words, vocabulary.text)), machine.sizes
+        del machine
+        with Workers(1) as workers:
+            documents, places = _keep(ids.take(workers, whole=True), vocabulary, memory)
+        trim()
+        if self._names is not None:
+            numbers = np.searchsorted(list(accumulate(sizes)), places, "right").astype(np.int32)
+            texts = documents.texts + numbers  # lists of tokens have no ends of texts
+            documents = replace(documents, texts=texts, groups=numbers, names=self._names)
+        elif self._labels is not None:
+            documents = self._labelled(documents, self._labels)
+        return documents, job.settings
+
+    def _labelled(self, documents: Documents, labels: list[str | None]) -> Documents:
+        found = _in_order([label for label in dict.fromkeys(labels) if label is not None])
+        if not found:
+            raise InputError(f"{self._parts[0]}: the column of groups is empty")
+        if blank := labels.count(None):
+            rows = "1 row" if blank == 1 else f"{blank:,} rows"
+            message = f"{self._parts[0]}: skipped {rows} without a group"
+            warnings.warn(message, FastGloveWarning, stacklevel=2)
+        names: list[Name] = [found[place] for place in self._places(found)]
+        numbers: dict[Any, int] = {name: number for number, name in enumerate(names)}
+        by_text = np.fromiter((numbers.get(label, -1) for label in labels), np.int32, len(labels))
+        return replace(documents, groups=by_text[documents.texts], names=names)
+
+    def _places(self, names: Sequence[Any]) -> Iterable[int]:
+        if self._only is None:
+            return range(len(names))
+        return dict.fromkeys(place_of(name, names) for name in self._only)
+
+
+class _Whole(Source):
+    """Stands for the corpora of all the groups, in messages and in the choice of a window."""
+
+    def __init__(self, first: Source) -> None:
+        self.is_tokenized, self.holds_baskets = first.is_tokenized, first.holds_baskets
+
+    def __str__(self) -> str:
+        return "the groups' text"
+
+
+class _Reader(ThisMachine):
+    """Reads several corpora as one, and notes how many ids each gave."""
+
+    def __init__(
+        self, parts: list[Corpus], memory: MemoryPlan, progress: ProgressCallback | None
+    ) -> None:
+        super().__init__(memory, progress)
+        self._parts = parts
+        self.sizes: list[int] = []
+
+    def read(self, corpus: Corpus) -> ReadText:
+        spool = Spool(self._memory.resources, self._memory.reading().stored_bytes)
+        whole = self._text
+        for part in self._parts:
+            text = read_corpus(part, self._memory, self._progress, spool=spool)
+            self.sizes.append(sum(block.tokens + block.ends for block in text.blocks))
+            for name, value in vars(text).items():  # lists and totals
+                setattr(whole, name, getattr(whole, name) + value)
+        whole.memory = spool.memory_used
+        return whole
+
+
+def _keep(
+    blocks: Iterator[Ids], vocabulary: Vocabulary, memory: MemoryPlan
+) -> tuple[Documents, Numbers]:
+    """The documents that are not empty, as one group, and where each one ended in `blocks`."""
+    resources = memory.resources
+    spool, kept = Spool(resources, int(resources.memory * _IDS_SHARE)), []
+    starts, places, texts = [np.zeros(1, np.int64)], [], []
+    seen = stored = texts_seen = found = 0
+    was_end = True
+    for ids in filter(len, blocks):
+        is_end, text_ends = ids >= TEXT_END_ID, np.flatnonzero(ids == TEXT_END_ID)
+        is_spare = is_end & np.append(was_end, is_end[:-1])
+        ends = np.flatnonzero(is_end & ~is_spare)
+        places.append(seen + ends)
+        texts.append((texts_seen + text_ends.searchsorted(ends)).astype(np.int32))
+        seen, texts_seen, was_end = seen + len(ids), texts_seen + len(text_ends), bool(is_end[-1])
+        ids[ends] = DOCUMENT_END_ID
+        ids = ids[~is_spare]
+        starts.append(stored + 1 + np.flatnonzero(ids == DOCUMENT_END_ID))
+        kept.append(spool.put(ids))
+        stored, found = stored + len(ids), found + len(ends)
+        resources.require(
+            2 * found * BYTES_PER_DOCUMENT, f"an index of {found:,} documents or more"
+        )
+    held = spool.memory_used + found * BYTES_PER_DOCUMENT + len(vocabulary) * BYTES_PER_WORD
+    index = np.concatenate(starts), np.concatenate(texts), np.zeros(found, np.int32)
+    return Documents(vocabulary, kept, *index, [], held), np.concatenate(places)
+
+
+def _check_alike(names: list[Name], parts: list[Corpus]) -> None:
+    if not names:
+        raise InputError("there are no groups: the mapping is empty")
+    if len(set(map(str, names))) < len(names):
+        raise InputError("two groups have names that are spelled alike")
+    ways = [
+        vars(part.settings) | {"phrase finding": part.finds_phrases, "baskets": baskets}
+        for part in parts
+        for baskets in [part.source.holds_baskets]
+    ]
+    for name, way in zip(names, ways, strict=True):
+        if found := differences(way, ways[0]):
+            raise SettingError(
+                f"groups must be read alike, but {name!r} has {'; '.join(found)} as in {names[0]!r}"
+            )
+
+
+def _in_order(names: list[str]) -> list[str]:
+    """Numbers, dates and the like are sorted. Other names stay as they first came."""
+    if all(re.fullmatch(r"-?\d+(\.\d+)?", name) for name in names):
+        return sorted(names, key=float)
+    if all(name[0].isdecimal() for name in names):
+        return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+    return names

@@ -1,0 +1,242 @@
+"""Resamples: a corpus fitted again and again, and the intervals that this gives."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastglove._io.folders import StoredFolder, write_folder
+from fastglove._runtime.checks import one_of, real_number, whole_number
+from fastglove._runtime.errors import FastGloveWarning, InputError, SettingError, UnknownWordError
+from fastglove._runtime.progress import ProgressCallback
+from fastglove._runtime.resources import Resources, StrPath
+from fastglove._runtime.words import as_items, as_word, describe
+from fastglove.counts.stages import CountRequest
+from fastglove.memory import MemoryPlan
+from fastglove.studies.documents import UNITS, Name, listed, place_of
+from fastglove.studies.fitting import Fitter
+from fastglove.studies.groups import MOST_REFITS
+from fastglove.studies.reading import Text
+from fastglove.studies.rows import Estimate, Neighbor, Rows, Similarity
+from fastglove.studies.samples import Resample
+from fastglove.studies.shelf import ByGroup, Shelf, Study
+from fastglove.training.run import Recipe
+from fastglove.vectors.alignment import unit_rows
+from fastglove.vectors.vectors import Vectors
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+LEVEL = 0.9
+_USUAL_GAPS = 0.1  # the share of resamples that may lack a word before we warn
+
+Words = str | int | Iterable[str | int]
+
+
+class Resamples:
+    """What `Trainer.bootstrap` returns. With groups, `resamples[name]` holds those of one.
+
+    `n` is how many there are, `unit` what was drawn, and `groups` the names of any groups.
+    """
+
+    def __init__(self, shelf: Shelf, details: dict[str, Any]) -> None:
+        # On the shelf, the groups as they are come first, and then each round of resamples.
+        self._shelf, self._details = shelf, details
+        self.n: int = details["resamples"]
+        self.unit: str = details["unit"]
+        self.groups: list[Name] = details["groups"]
+
+    def __getitem__(self, name: Name) -> "Resamples":
+        if not self.groups:
+            raise SettingError(f"these resamples have no groups, so none is named {name!r}")
+        group = place_of(name, self.groups)
+        shelf = self._shelf._replace(fits=self._shelf.fits[group :: len(self.groups)])
+        return Resamples(shelf, self._details | {"groups": [], "units": [self._units[group]]})
+
+    def __iter__(self) -> Iterator[Any]:
+        """Each resample's `Vectors`; with groups, a mapping of them by name."""
+        return map(self._round, range(1, self.n + 1))
+
+    def __len__(self) -> int:
+        return self.n
+
+    def __repr__(self) -> str:
+        groups = f", in the groups {listed(self.groups)}" if self.groups else ""
+        return f"<Resamples: {self.n:,} of {sum(self._units):,} {self.unit}s{groups}>"
+
+    @property
+    def vectors(self) -> Any:
+        """The `Vectors` of the text as it is; with groups, a mapping of them by name."""
+        return self._round(0)
+
+    def estimate(self, function: Callable[[Any], float], level: float = LEVEL) -> Estimate:
+        """Any number that depends on the vectors, with an interval.
+
+        Args:
+            function: From `Vectors` to a number; with groups, from a mapping of them by name.
+            level: The share of such intervals that should hold the mean over corpora like this.
+        """
+        _check_level(level)
+        value, values = _number(function(self.vectors)), []
+        for vectors in self:
+            with suppress(UnknownWordError):  # no text with that word was drawn
+                values.append(_number(function(vectors)))
+        return self._interval(value, values, level)
+
+    def similarity(self, a: Words, b: Words, level: float = LEVEL) -> Estimate:
+        """The cosine of two words, or the mean cosine between two sets of words.
+
+        Args:
+            a: A word, or several.
+            b: Likewise.
+            level: As for `estimate`.
+        """
+        self._refuse_groups("similarity")
+        found = self.estimate(partial(_mean_cosine, _as_words(a), _as_words(b)), level)
+        return found._replace(low=max(found.low, -1.0), high=min(found.high, 1.0))
+
+    def similarities(self, word: str, others: Words, level: float = LEVEL) -> Rows[Similarity]:
+        """A word's cosine with each of `others`, in each group that has the two.
+
+        Args:
+            word: One word.
+            others: A word, or several.
+            level: As for `estimate`.
+        """
+        word, others, rows = as_word(word), _as_words(others), Rows[Similarity](Similarity)
+        for each in (word, *others):
+            self._shelf.vocabulary.index(each)
+        names: list[Any] = self.groups or [None]
+        for name in names:
+            group = self[name] if self.groups else self
+            vectors = group.vectors
+            for other in others:
+                if not self.groups or (word in vectors and other in vectors):
+                    rows.append(
+                        Similarity(name, word, other, *group.similarity(word, other, level)[:3])
+                    )
+        return rows
+
+    def most_similar(self, word: str, topn: int = 10) -> Rows[Neighbor]:
+        """The words that are most often among the `topn` nearest, and in what share of resamples.
+
+        Args:
+            word: One word.
+            topn: How many neighbours to take from each resample, and to list.
+        """
+        self._refuse_groups("most_similar")
+        self.vectors.index(word)
+        times: Counter[str] = Counter()
+        cosines: dict[str, float] = {}
+        for vectors in self:
+            for near, cosine in vectors.most_similar(word, topn=topn) if word in vectors else ():
+                times[near] += 1
+                cosines[near] = cosines.get(near, 0) + cosine
+        best = sorted(times, key=lambda near: (-times[near], -cosines[near]))[:topn]
+        return Rows(Neighbor, (Neighbor(near, times[near] / self.n) for near in best))
+
+    def save(self, path: StrPath) -> None:
+        """Save the vectors of every resample.
+
+        Args:
+            path: A folder that is new, is empty, or holds resamples.
+        """
+        details = dict(self._details)
+        with write_folder(path, "resamples", details) as folder:
+            details |= self._shelf.write(folder)
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Resamples":
+        """Open saved resamples. They stay on disk, and are read one at a time.
+
+        Args:
+            path: The folder that `save` wrote.
+        """
+        folder = StoredFolder(path, "resamples")
+        return cls(Shelf.read(folder), folder.details)
+
+    @property
+    def _units(self) -> list[int]:
+        return list(self._details["units"])
+
+    def _round(self, number: int) -> Any:
+        if not self.groups:
+            return self._shelf.vectors(number)
+        return ByGroup(self._shelf, self.groups, number * len(self.groups))
+
+    def _refuse_groups(self, method: str) -> None:
+        if self.groups:
+            example = f"resamples[{self.groups[0]!r}].{method}"
+            raise SettingError(f"these resamples have groups: choose one, as in {example}")
+
+    def _interval(self, value: float, values: list[float], level: float) -> Estimate:
+        """Repeated texts shift the resamples, so only their spread is used, not their quantiles."""
+        from scipy.special import stdtrit  # SciPy is slow to import
+
+        message = f"only {len(values)} of {self.n} resamples hold all of these words"
+        if len(values) < 2:
+            raise InputError(f"{message}, which is too few for an interval")
+        if len(values) < (1 - _USUAL_GAPS) * self.n:
+            message += f": they occur in few {self.unit}s, and the interval is too narrow"
+            warnings.warn(message, FastGloveWarning, stacklevel=3)
+        units = min(self._units)
+        error = float(np.std(values, ddof=1)) * math.sqrt(units / (units - 1))
+        reach = error * float(stdtrit(min(units, len(values)) - 1, (1 + level) / 2))
+        return Estimate(value, value - reach, value + reach, error, len(values))
+
+
+def bootstrap(
+    corpus: Any,
+    only: Iterable[Name] | None,
+    n: int,
+    unit: str | None,
+    request: CountRequest,
+    recipe: Recipe,
+    resources: Resources,
+    progress: ProgressCallback | None,
+    client: "Client | None",
+) -> Resamples:
+    n, unit = whole_number("n", n, 2, MOST_REFITS), unit and one_of("unit", unit, UNITS)
+    memory = MemoryPlan(resources, recipe.needs())
+    documents, counting = Text(corpus, only).read(request, memory, progress)
+    study = Study(Fitter(documents, counting, recipe), resources, n + 1)
+    unit, shelf = documents.choose_unit(study.groups, unit, "resampling"), study.shelf
+    study.fit_groups(progress, client)
+    words = [shelf.fit(group).words.copy() for group in study.groups]
+    samples = [Resample(g, unit, number, words[g]) for number in range(n) for g in study.groups]
+    for sample, fit in zip(
+        samples, study.fit(samples, "resampling", progress, client), strict=True
+    ):
+        shelf.fits.append(study.keep(fit.aligned_to(shelf.fit(sample.group))))
+    units = [documents.count(group, unit) for group in study.groups]
+    return Resamples(shelf, study.details() | {"resamples": n, "unit": unit, "units": units})
+
+
+def _mean_cosine(first: list[str], second: list[str], vectors: Vectors) -> float:
+    if len(first) == len(second) == 1:
+        return vectors.similarity(*first, *second)
+    a, b = (unit_rows(vectors[words]).mean(axis=0) for words in (first, second))
+    return float((a * b).sum())
+
+
+def _as_words(words: Words) -> list[str]:
+    several = [words] if isinstance(words, str) or not isinstance(words, Iterable) else words
+    if not (found := list(map(as_word, as_items(several, "a list of words")))):
+        raise InputError("a similarity needs at least one word on each side")
+    return found
+
+
+def _number(value: Any) -> float:
+    if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf" or not math.isfinite(value):
+        raise InputError(f"the function must return one finite number, not the {describe(value)}")
+    return float(value)
+
+
+def _check_level(level: float) -> None:
+    if real_number("level", level, 0, 1) in (0, 1):
+        raise SettingError(f"level must lie between 0 and 1, such as 0.9, not {level!r}")

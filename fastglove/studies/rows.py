@@ -1,0 +1,85 @@
+"""Results as lists of named tuples, which print as tables and go into data frames."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from fastglove._runtime.errors import import_extra
+from fastglove._runtime.words import printable
+from fastglove.studies.documents import Name
+
+_ROWS_SHOWN = 40
+_WORDS_SHOWN = 3
+
+Row = TypeVar("Row")
+
+
+class Change(NamedTuple):
+    """How a word differs between the groups a and b."""
+
+    word: str
+    distance: float  # 1 - the cosine of its two vectors
+    usual: float  # its distance between random regroupings
+    excess: float  # how far it lies beyond their range, along the axes that both fits agree on
+    q: float  # the lowest false-discovery rate at which it counts as changed
+    significant: bool
+    count_a: int
+    count_b: int
+    neighbors_a: list[str]
+    neighbors_b: list[str]
+
+
+class Estimate(NamedTuple):
+    """The value on the whole text, its interval, and its standard error over `n` resamples."""
+
+    value: float
+    low: float
+    high: float
+    error: float
+    n: int
+
+    def __repr__(self) -> str:
+        return f"<Estimate {self.value:.3g}, from {self.low:.3g} to {self.high:.3g}>"
+
+
+class Similarity(NamedTuple):
+    group: Name | None
+    word: str
+    other: str
+    value: float
+    low: float
+    high: float
+
+
+class Neighbor(NamedTuple):
+    word: str
+    share: float  # of the resamples in which it is among the nearest
+
+
+class Rows(list[Row]):
+    """A list of named tuples of one kind."""
+
+    def __init__(self, kind: Any = None, rows: Iterable[Row] = ()) -> None:
+        super().__init__(rows)
+        self.columns: list[str] = list(kind._fields) if kind else []
+
+    def to_pandas(self) -> Any:
+        """A data frame with a column for each field."""
+        return import_extra("pandas", "pandas").DataFrame(list(self), columns=self.columns)
+
+    def cells(self, most: int | None = None) -> list[list[str]]:
+        """The headings and the rows, as text."""
+        rows = ([_cell(getattr(row, name)) for name in self.columns] for row in self[:most])
+        return [self.columns, *rows]
+
+    def __repr__(self) -> str:
+        cells = self.cells(_ROWS_SHOWN)
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+        more = len(self) - _ROWS_SHOWN
+        return "\n".join(lines + [f"... and {more:,} more"] * (more > 0))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list):
+        value = " ".join(value[:_WORDS_SHOWN])
+    return f"{value:.3f}" if isinstance(value, float) else printable(str(value))

@@ -1,0 +1,88 @@
+"""Turning one space of vectors onto another (orthogonal Procrustes)."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._runtime.blas import one_blas_thread
+from fastglove._runtime.buffers import Floats, allocate, steps
+from fastglove._runtime.errors import InputError
+from fastglove._runtime.words import as_items, describe
+from fastglove.vectors.space import WordSpace
+
+_ANCHORS_PER_DIMENSION, _LEAST_ANCHORS = 40, 1000
+
+Rows = NDArray[Any]
+
+
+def turn_onto(source: WordSpace, target: WordSpace, words: Iterable[str] | None) -> Floats:
+    """The map that `Vectors.align_to` applies."""
+    if not isinstance(getattr(target, "matrix", None), np.ndarray):
+        raise InputError(f"align_to takes Vectors, as model.vectors, not the {describe(target)}")
+    if source.dim != target.dim:
+        raise InputError(f"cannot align {source.dim} dimensions to {target.dim}")
+    if words is None:
+        found = ((row, target.find(word)) for row, word in enumerate(source.words))
+    else:
+        found = ((source.index(w), target.index(w)) for w in as_items(words, "a list of words"))
+    pairs = [
+        (row, other)
+        for row, other in found
+        if other is not None and source.has_direction(row) and target.has_direction(other)
+    ]
+    if len(pairs) < (least := fewest_shared(source.dim, min(len(source), len(target)))):
+        raise InputError(
+            f"aligning {source.dim} dimensions takes at least {least} words that both sides have, "
+            f"and there are {len(pairs)}"
+        )
+    rows, other_rows = np.array(pairs).T
+    chosen = frequent_in_both(rows, other_rows, source.dim) if words is None else slice(None)
+    return best_turn(source.matrix, rows[chosen], target.matrix, other_rows[chosen])
+
+
+def fewest_shared(dim: int, words: int) -> int:
+    """A word for each dimension, unless the whole vocabulary is as small as that."""
+    return max(1, min(dim, words // 2))
+
+
+def frequent_in_both(rows: Rows, other_rows: Rows, dim: int) -> NDArray[np.bool_]:
+    """Which shared words to align by. Words are listed by frequency, and rare ones are noise."""
+    ranks = np.maximum(rows, other_rows)
+    first = np.sort(ranks)[: max(_LEAST_ANCHORS, _ANCHORS_PER_DIMENSION * dim)]
+    is_frequent: NDArray[np.bool_] = ranks <= first.max(initial=0)
+    return is_frequent
+
+
+def common_axes(matrix: Floats, rows: Rows, target: Floats, target_rows: Rows) -> Any:
+    """The axes of one side, how well these pairs of rows agree along each, and the other's axes."""
+    dim = matrix.shape[1]
+    products = np.zeros((dim, dim))
+    with one_blas_thread():
+        for at in steps(len(rows), 2 * dim):
+            products += unit_rows(matrix[rows[at]]).T @ unit_rows(target[target_rows[at]])
+        left, agreement, right = np.linalg.svd(products)
+    return left, agreement, right.T
+
+
+def best_turn(matrix: Floats, rows: Rows, target: Floats, target_rows: Rows) -> Floats:
+    """The orthogonal map that gives these pairs of rows the largest sum of cosines."""
+    axes, _, target_axes = common_axes(matrix, rows, target, target_rows)
+    turn: Floats = np.einsum("ik,jk->ij", axes, target_axes).astype(np.float32)
+    return turn
+
+
+def turned(matrix: Floats, turn: Floats) -> Floats:
+    result = allocate(matrix.shape, np.float32)
+    with one_blas_thread():
+        for at in steps(*matrix.shape):
+            result[at] = matrix[at] @ turn
+    return result
+
+
+def unit_rows(matrix: Floats) -> NDArray[np.float64]:
+    """A row of zeros stays one."""
+    rows = np.array(matrix, np.float64)
+    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+    return rows

@@ -1,0 +1,135 @@
+"""À la carte vectors: a word's vector from the words around it (Khodak et al. 2018).
+
+The mean of a word's contexts is close to a linear function of its vector. Khodak et al. regress
+that function on the training text, which a model no longer has. But where dot products stand for
+PMI, a word moves the mean of its contexts by their covariance times its vector, so undoing the
+covariance does the same work.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._io.reading import BLOCK_BYTES
+from fastglove._native.dispatch import TEXT_END_ID
+from fastglove._runtime.blas import one_blas_thread
+from fastglove._runtime.buffers import Floats, steps
+from fastglove._runtime.errors import InputError
+from fastglove._runtime.words import as_items, as_word, is_missing
+from fastglove.settings import CountSettings
+from fastglove.text.lexicon import Ids
+from fastglove.text.sources import Strings, TokenLists
+from fastglove.text.splitter import Splitter
+from fastglove.vectors.alignment import unit_rows
+from fastglove.vectors.vectors import Vectors
+
+_POWER = 0.75  # of the covariance; undoing all of it would blow up the axes that are mostly noise
+_RIDGE = 0.01  # of the mean variance
+
+Texts = str | Iterable[str | Iterable[str | int]]
+
+
+class Inducer:
+    def __init__(
+        self, vectors: Vectors, counts: NDArray[np.int64] | None, counting: CountSettings | None
+    ) -> None:
+        self._vectors, self._window = vectors, (counting or CountSettings()).window
+        self._splitter, matrix = Splitter(vectors.text), vectors.matrix
+        # Counts from elsewhere come without frequencies, so take Zipf's.
+        shares = 1 / np.arange(1, len(matrix) + 1) if counts is None else counts / counts.sum()
+        batches, weights = steps(*matrix.shape), np.sqrt(shares)
+        lengths = np.concatenate([np.linalg.norm(matrix[at], axis=1) for at in batches])
+        self._is_known, self._length = lengths > 0, np.median(lengths[lengths > 0])
+        covariance = np.zeros((vectors.dim, vectors.dim))
+        with one_blas_thread():
+            self._usual = sum(shares[at] @ unit_rows(matrix[at]) for at in batches) / shares.sum()
+            for at in batches:
+                rows = unit_rows(matrix[at]) - self._usual
+                covariance += (rows.T * (weights[at] * self._is_known[at])) @ rows
+            variances, axes = np.linalg.eigh(covariance)
+            scales = (variances + _RIDGE * variances.mean() + 1e-12) ** -_POWER
+            self._transform = (axes * scales) @ axes.T
+
+    def induce(self, word: str, texts: Texts) -> Floats:
+        word, vectors = as_word(word), self._vectors
+        weights, uses = np.zeros(len(vectors)), 0
+        for batch in _batches([texts] if isinstance(texts, str) else texts):
+            tokens, ids = self._split(batch)
+            places = dict(zip(tokens, range(len(tokens)), strict=True))
+            sought = self._spellings(word, isinstance(batch[0], str))
+            for parts in (parts for parts in sought if places.keys() >= set(parts)):
+                starts = _find(ids, [places[part] for part in parts])
+                self._add_contexts(weights, tokens, ids, starts, len(parts))
+                uses += len(starts)
+        if not uses:
+            raise InputError(f"{word!r} does not occur in these texts")
+        if not len(near := np.flatnonzero(weights * self._is_known)):
+            raise InputError(f"{word!r} occurs in these texts, but beside no word of the model")
+        total = sum(
+            np.einsum("i,ij->j", weights[near[at]], unit_rows(vectors.matrix[near[at]]))
+            for at in steps(len(near), vectors.dim)
+        )
+        vector = np.einsum("i,ij->j", total / weights[near].sum() - self._usual, self._transform)
+        result: Floats = (unit_rows(vector[None])[0] * self._length).astype(np.float32)
+        return result
+
+    def _split(self, batch: list[Any]) -> tuple[list[str], Ids]:
+        are_strings = isinstance(batch[0], str)
+        blocks = (Strings if are_strings else TokenLists)(batch).blocks(BLOCK_BYTES)
+        tokens, ids = self._splitter.split(blocks, self._splitter.tokenizer(are_strings))
+        return tokens, ids[ids >= 0]
+
+    def _spellings(self, word: str, in_strings: bool) -> set[tuple[str, ...]]:
+        """The runs of tokens that stand for `word`. A ready-made token may itself hold spaces."""
+        found = set()
+        for way in [word] if in_strings else [[word], word.split()]:
+            tokens, ids = self._split([way])
+            found.add(tuple(tokens[n] for n in ids[ids < TEXT_END_ID].tolist()))
+        if found == {()}:
+            raise InputError(f"the model's text settings leave nothing of {word!r}")
+        return found - {()}
+
+    def _add_contexts(
+        self, weights: NDArray[Any], tokens: list[str], ids: Ids, starts: NDArray[Any], size: int
+    ) -> None:
+        """As in counting, unknown words go before distances are taken, and nearer weighs more."""
+        rows = np.array([-1 if n is None else n for n in map(self._vectors.find, tokens)] + [-1])
+        words, documents = rows[ids.clip(max=len(tokens))], np.cumsum(ids >= TEXT_END_ID)
+        for offset in range(size):
+            words[starts + offset] = -1
+        is_kept = words >= 0
+        is_kept[starts] = True
+        words, documents = words[is_kept], documents[is_kept]
+        starts = (np.cumsum(is_kept) - 1)[starts]
+        if not isinstance(self._window, int):
+            times = np.bincount(documents[starts], minlength=documents.max(initial=0) + 1)
+            np.add.at(weights, words[words >= 0], times[documents[words >= 0]])
+            return
+        for distance in (*range(-self._window, 0), *range(1, self._window + 1)):
+            at = starts[(starts + distance >= 0) & (starts + distance < len(words))]
+            near = words[at[documents[at] == documents[at + distance]] + distance]
+            np.add.at(weights, near[near >= 0], 1 / abs(distance))
+
+
+def _find(ids: Ids, parts: list[int]) -> NDArray[Any]:
+    starts = np.flatnonzero(ids[: max(0, len(ids) - len(parts) + 1)] == parts[0])
+    for offset, part in enumerate(parts):
+        starts = starts[ids[starts + offset] == part]
+    return starts
+
+
+def _batches(texts: Any) -> Iterator[list[Any]]:
+    """Strings, or lists of tokens, a few at a time."""
+    present = (text for text in as_items(texts, "a list of texts") if not is_missing(text))
+    for are_strings, run in groupby(present, lambda text: isinstance(text, str)):
+        batch, size = [], 0
+        for text in run:
+            batch.append(text if are_strings else list(as_items(text, "a list of tokens")))
+            if (size := size + len(batch[-1]) + 1) >= BLOCK_BYTES // 4:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
