@@ -4,6 +4,7 @@ It is made once, from the resources and from what training will need, and handed
 """
 
 from dataclasses import dataclass, replace
+from math import isqrt
 from typing import NamedTuple
 
 from fastglove._io.outputs import check_output
@@ -23,8 +24,10 @@ _LARGEST_TABLE = 1 << 27  # bytes; a larger one misses the cache more than it sa
 # While counting pairs.
 _THREADS_SHARE = 0.2
 _BYTES_PER_TOKEN = 8  # its id, and its entry in the index
-_BYTES_PER_FOUND_RECORD = 18  # as found, its tile, and grouped
+_BYTES_PER_FOUND_RECORD = 18  # as found, its column, and sorted
 _MOST_RECORDS = 1 << 23
+_LARGEST_HEAD = 312  # words; their table fits the second-level cache
+_TOKENS_PER_HEAD_CELL = 4
 _SMALLEST_CHUNK, _LARGEST_CHUNK = 1 << 12, 1 << 30
 
 # While training.
@@ -43,6 +46,7 @@ class PairsPlan(NamedTuple):
     threads: int
     thread_memory: int
     records_per_thread: int
+    head_words: int  # whose pairs each thread counts in a dense table
     chunk_tokens: int
     chunks: int
     spare: int  # left for the records, while a chunk is in memory
@@ -87,7 +91,7 @@ class MemoryPlan:
         words = geometry.words
         whole = self.resources.without(words * BYTES_PER_WORD)
         resources = whole.without(held)
-        fixed = 16 * words + (1 << 17)  # a thread's sums, its cursors in the index, its kernel
+        fixed = 28 * words + (1 << 17)  # a thread's sums, its cursors in the index, its kernel
         least = fixed + 2 * max(words // 2, 1024) * _BYTES_PER_FOUND_RECORD
         indexes = geometry.blocks * (8 * geometry.blocks + 600) * 2 * FAN_IN
         needed = int(1.2 * (least + indexes)) + 4 * _SMALLEST_CHUNK * _BYTES_PER_TOKEN
@@ -102,7 +106,9 @@ class MemoryPlan:
         size = max(_SMALLEST_CHUNK, -(-tokens // chunks))
         records = (each - fixed) * 2 // 3 // _BYTES_PER_FOUND_RECORD
         kept = whole.memory - self.training_bytes(words)
-        return PairsPlan(threads, each, records, size, chunks, left - size * _BYTES_PER_TOKEN, kept)
+        cells = min((each - fixed) // 12 // 8, size // threads // _TOKENS_PER_HEAD_CELL)
+        head, spare = min(isqrt(cells), words, _LARGEST_HEAD), left - size * _BYTES_PER_TOKEN
+        return PairsPlan(threads, each, records, head, size, chunks, spare, kept)
 
     def training_bytes(self, words: int) -> int:
         """What training will take beside the counts and their words. Too much is refused."""

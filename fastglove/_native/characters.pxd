@@ -1,11 +1,10 @@
 """Reading UTF-8 a character at a time, and finding where tokens end."""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp
 
 cdef extern from *:
     int __builtin_ctzll(unsigned long long) nogil
-    const uint64_t ONES "0x0101010101010101ULL"
     const uint64_t TOPS "0x8080808080808080ULL"
 
 cpdef enum CharClass:
@@ -25,12 +24,13 @@ cdef enum:
     NEXT_TOKEN = 0xff
     NEXT_LINE = 0xfe
     NEXT_TEXT = 0xfd
+    BATCH_BYTES = 1024
 
 ctypedef struct Alphabet:
     const uint8_t *classes
     size_t known
-    uint64_t low, high  # the run of ASCII letters around "a", to skip eight bytes at a time
-    uint8_t[256] in_words  # bytes past ASCII that cannot end a word: most scripts need no decoding
+    uint8_t[256] can_stop  # whether a byte may end a word: most scripts need no decoding
+    uint8_t[256] is_blank  # whether it is a whole character of the class SPACE
 
 
 cdef inline uint32_t code_at(const uint8_t *text, size_t at, size_t end, size_t *width) noexcept nogil:
@@ -75,25 +75,21 @@ cdef inline int class_at(
 
 
 cdef inline int learn_alphabet(Alphabet *alphabet, const uint8_t[::1] classes) except -1:
-    cdef size_t lead, code, first, span, low = c"a", high = c"a", known = classes.shape[0]
+    cdef size_t lead, code, first, span, known = classes.shape[0]
     cdef uint8_t highest
     if known < 128:
         raise ValueError("the classes must cover ASCII")
-    while low > 0 and classes[low - 1] == LETTER:
-        low -= 1
-    while high < 127 and classes[high + 1] == LETTER:
-        high += 1
     alphabet.classes, alphabet.known = &classes[0], known
-    alphabet.low, alphabet.high = (128 - low) * ONES, (127 - high) * ONES
     with nogil:
         for lead in range(256):
-            alphabet.in_words[lead] = 0x80 <= lead < 0xc0
+            alphabet.can_stop[lead] = classes[lead] > MARK if lead < 0x80 else lead >= 0xc0
+            alphabet.is_blank[lead] = classes[lead] == SPACE if lead < 0x80 else lead == NEXT_TOKEN
         for lead in range(0xc2, 0xf0):
             span, highest = 64 if lead < 0xe0 else 4096, LETTER
             first = (lead & (0x1f if lead < 0xe0 else 0x0f)) * span
             for code in range(first, min(first + span, known)):
                 highest = max(highest, classes[code])
-            alphabet.in_words[lead] = highest <= MARK
+            alphabet.can_stop[lead] = highest > MARK
     return 0
 
 
@@ -115,25 +111,32 @@ cdef inline bint joins(
     return following <= DIGIT
 
 
+cdef inline size_t find_stops(
+    const Alphabet *alphabet, const uint8_t *text, size_t start, size_t end, size_t *stops
+) noexcept nogil:
+    """List where words may end in the next BATCH_BYTES, or else the first such place. The loop has
+    no branch, since one on a word's length cannot be predicted."""
+    cdef size_t at, count = 0
+    for at in range(start, min(start + BATCH_BYTES, end)):
+        stops[count] = at
+        count += alphabet.can_stop[text[at]]
+    if not count:
+        at = start
+        while at < end and not alphabet.can_stop[text[at]]:
+            at += 1
+        stops[0] = at
+    return max(count, <size_t>1)
+
+
 cdef inline size_t word_end(
     const Alphabet *alphabet, const uint8_t *text, size_t start, size_t at, size_t end
 ) noexcept nogil:
-    cdef uint64_t chunk, stops
     cdef size_t width
     cdef int kind
     while at < end:
-        if at + 8 <= end:
-            memcpy(&chunk, text + at, 8)
-            stops = chunk | ~((chunk & ~TOPS) + alphabet.low) | ((chunk & ~TOPS) + alphabet.high)
-            if not stops & TOPS:
-                at += 8
-                continue
-            at += __builtin_ctzll(stops & TOPS) >> 3
-        if alphabet.in_words[text[at]]:
-            while at < end and alphabet.in_words[text[at]]:
-                at += 1
-            if at == end:
-                break
+        if not alphabet.can_stop[text[at]]:
+            at += 1
+            continue
         kind = class_at(text, at, end, alphabet, &width)
         if kind > MARK and not (
             kind >= JOINER and joins(alphabet, kind, text, start, at, at + width, end)

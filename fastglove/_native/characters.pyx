@@ -1,7 +1,7 @@
 """Where blocks of text can be cut, and whether they need decoding."""
 
 from libc.stdint cimport INT64_MIN
-from libc.string cimport memchr
+from libc.string cimport memchr, memcpy
 
 NUMBERS_END = INT64_MIN
 END_OF_TOKEN, END_OF_LINE, END_OF_TEXT = bytes([NEXT_TOKEN]), bytes([NEXT_LINE]), bytes([NEXT_TEXT])

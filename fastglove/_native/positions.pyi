@@ -11,5 +11,9 @@ def translate(
 ) -> int: ...
 def tally(ids: NDArray[np.int32], counts: NDArray[np.uint32]) -> None: ...
 def scatter(
-    ids: NDArray[np.int32], first: int, cursors: NDArray[np.uint32], positions: NDArray[np.uint32]
+    ids: NDArray[np.int32],
+    first: int,
+    first_word: int,
+    cursors: NDArray[np.uint32],
+    positions: NDArray[np.uint32],
 ) -> None: ...

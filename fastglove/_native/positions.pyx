@@ -8,6 +8,9 @@ from .hashing cimport mix, unit_interval
 cdef extern from *:
     void __builtin_prefetch(const void *, int) nogil
 
+cdef enum:
+    IDS_AT_ONCE = 512
+
 
 def translate(
     int32_t[::1] ids,
@@ -52,15 +55,26 @@ def tally(const int32_t[::1] ids, uint32_t[::1] counts):
                 counts[ids[at]] += 1
 
 
-def scatter(const int32_t[::1] ids, uint32_t first, uint32_t[::1] cursors, uint32_t[::1] positions):
-    """Write each word's position, counted from `first`, at that word's cursor."""
-    cdef Py_ssize_t at, length = ids.shape[0]
-    cdef int32_t word
+def scatter(
+    const int32_t[::1] ids,
+    uint32_t first,
+    uint32_t first_word,
+    uint32_t[::1] cursors,
+    uint32_t[::1] positions,
+):
+    """Write the position, counted from `first`, of each word from `first_word` on at its cursor."""
+    cdef Py_ssize_t start = 0, at, n, found
+    cdef uint32_t[IDS_AT_ONCE] chosen, targets
     with nogil:
-        for at in range(length):
-            if at + 24 < length and ids[at + 24] != DOCUMENT_END:
-                __builtin_prefetch(&positions[0] + cursors[ids[at + 24]], 1)
-            word = ids[at]
-            if word != DOCUMENT_END:
-                positions[cursors[word]] = first + at
-                cursors[word] += 1
+        while start < ids.shape[0]:
+            found = 0
+            for at in range(start, min(start + IDS_AT_ONCE, ids.shape[0])):
+                chosen[found] = at
+                found += <uint32_t>ids[at] - first_word < DOCUMENT_END - first_word
+            for n in range(found):
+                targets[n] = cursors[ids[chosen[n]]]
+                cursors[ids[chosen[n]]] += 1
+                __builtin_prefetch(&positions[targets[n]], 1)
+            for n in range(found):
+                positions[targets[n]] = first + chosen[n]
+            start += IDS_AT_ONCE

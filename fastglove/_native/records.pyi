@@ -1,12 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def group_by(
-    records: NDArray[np.uint64],
-    groups: NDArray[np.uint16],
-    starts: NDArray[np.int64],
-    out: NDArray[np.uint64],
-) -> None: ...
 def combine(
     records: NDArray[np.uint64],
     part_starts: NDArray[np.int64],

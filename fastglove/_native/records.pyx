@@ -2,7 +2,7 @@
 
 from libc.float cimport FLT_MAX, FLT_MIN
 from libc.math cimport log2
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 import numpy as np
@@ -12,23 +12,6 @@ from .dispatch cimport Record
 
 cdef inline Record *pointer(const uint64_t[::1] records) noexcept nogil:
     return <Record *>&records[0] if records.shape[0] else NULL
-
-
-def group_by(
-    const uint64_t[::1] records, const uint16_t[::1] groups, int64_t[::1] starts, uint64_t[::1] out
-):
-    """Copy `records` to `out` in the order of their groups, stably, and fill in `starts`."""
-    cdef Py_ssize_t at, last = starts.shape[0] - 1
-    cdef int64_t[::1] cursors = np.zeros(last + 1, np.int64)
-    with nogil:
-        for at in range(records.shape[0]):
-            cursors[groups[at] + 1] += 1
-        for at in range(last):
-            cursors[at + 1] += cursors[at]
-        starts[:] = cursors
-        for at in range(records.shape[0]):
-            out[cursors[groups[at]]] = records[at]
-            cursors[groups[at]] += 1
 
 
 cdef inline void to_cursors(uint32_t *counts, Py_ssize_t length) noexcept nogil:

@@ -4,13 +4,13 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 import numpy as np
 
 from .characters cimport (
-    MARK, NEWLINE, NEXT_TEXT, NEXT_TOKEN, SPACE, Alphabet, class_at, code_at, encode,
-    learn_alphabet, spell_number, symbol_end, word_end,
+    BATCH_BYTES, MARK, NEWLINE, NEXT_TEXT, NEXT_TOKEN, SPACE, Alphabet, class_at, code_at, encode,
+    find_stops, learn_alphabet, spell_number, symbol_end, word_end,
 )
 from .dispatch cimport DOCUMENT_END, TEXT_END
 from .hashing cimport mix
@@ -19,28 +19,40 @@ cdef extern from *:
     void __builtin_prefetch(const void *) nogil
 
 ctypedef struct Entry:
-    uint64_t head  # the first eight bytes, which settle most comparisons
+    uint64_t head, tail  # the first sixteen bytes, which settle nearly all comparisons
     int64_t count
     uint64_t place  # offset in the arena << 16 | length
 
+ctypedef struct Token:
+    uint64_t head, tail, hash
+    const uint8_t *text
+    size_t length
 
-cdef inline uint64_t head_of(const uint8_t *token, size_t length, size_t readable) noexcept nogil:
-    cdef uint64_t head = 0
-    if readable >= 8:
-        memcpy(&head, token, 8)
-        return head & (<uint64_t>-1 >> (64 - 8 * min(length, <size_t>8)))
-    memcpy(&head, token, length)
-    return head
+cdef uint8_t[32] MASKS = [0xff] * 16 + [0] * 16
 
 
-cdef inline uint64_t hash_of(uint64_t head, const uint8_t *token, size_t length) noexcept nogil:
-    cdef uint64_t value = (head + length) * 0x9e3779b97f4a7c15ULL, part
-    cdef size_t at = 8
-    while at < length:
-        memcpy(&part, token + min(at, length - 8), 8)
+cdef inline Token hashed(
+    uint64_t head, uint64_t tail, const uint8_t *text, size_t length
+) noexcept nogil:
+    cdef uint64_t value = (head + length) * 0x9e3779b97f4a7c15ULL, part = tail
+    cdef size_t at = 16
+    while True:
         value = (value ^ (value >> 29) ^ part) * 0xbf58476d1ce4e5b9ULL
+        if at >= length:
+            return Token(head, tail, value, text, length)
+        memcpy(&part, text + min(at, length - 8), 8)
         at += 8
-    return value
+
+
+cdef inline Token token_at(const uint8_t *text, size_t length, size_t readable) noexcept nogil:
+    cdef uint64_t[2] start, masks
+    if readable >= 16:
+        memcpy(start, text, 16)
+    else:
+        memset(start, 0, 16)
+        memcpy(start, text, length)
+    memcpy(masks, &MASKS[16 - min(length, <size_t>16)], 16)
+    return hashed(start[0] & masks[0], start[1] & masks[1], text, length)
 
 
 cdef inline size_t packed_length(const uint8_t *token, size_t readable) noexcept nogil:
@@ -88,53 +100,65 @@ cdef class TokenTable:
         self.slots, self.bits = slots, bits
         for index in range(self.size):
             if index + 16 < self.size:
-                __builtin_prefetch(slots + (self.entry_hash(index + 16) >> (64 - bits)))
-            slot = self.entry_hash(index) >> (64 - bits)
+                __builtin_prefetch(self.home(self.token(index + 16)))
+            slot = self.token(index).hash >> (64 - bits)
             while slots[slot]:
                 slot = (slot + 1) & mask
             slots[slot] = index + 1
         return 0
 
-    cdef inline uint64_t entry_hash(self, size_t index) noexcept nogil:
+    cdef inline Token token(self, size_t index) noexcept nogil:
         cdef Entry *entry = self.entries + index
-        return hash_of(entry.head, self.arena + (entry.place >> 16), entry.place & 0xffff)
+        return hashed(entry.head, entry.tail, self.arena + (entry.place >> 16), entry.place & 0xffff)
 
-    cdef inline size_t slot_of(
-        self, const uint8_t *token, size_t length, uint64_t head
-    ) noexcept nogil:
+    cdef inline uint32_t *home(self, Token token) noexcept nogil:
+        return self.slots + (token.hash >> (64 - self.bits))
+
+    cdef inline void prefetch_entry(self, Token token) noexcept nogil:
+        cdef uint32_t slot = self.home(token)[0]
+        __builtin_prefetch(self.entries + slot - (slot > 0))
+
+    cdef inline size_t slot_of(self, Token token) noexcept nogil:
         """The slot that holds the token, or else the empty one that would."""
-        cdef size_t slot = hash_of(head, token, length) >> (64 - self.bits)
+        cdef size_t slot = token.hash >> (64 - self.bits)
         cdef Entry *entry
         while self.slots[slot]:
             entry = self.entries + self.slots[slot] - 1
-            if entry.head == head and (entry.place & 0xffff) == length and (
-                length <= 8 or memcmp(self.arena + (entry.place >> 16), token, length) == 0
+            if not (
+                entry.head ^ token.head | entry.tail ^ token.tail
+                | entry.place & 0xffff ^ token.length
+            ) and (
+                token.length <= 16
+                or memcmp(self.arena + (entry.place >> 16), token.text, token.length) == 0
             ):
                 break
             slot = (slot + 1) & ((<size_t>1 << self.bits) - 1)
         return slot
 
-    cdef inline int32_t add(
-        self, const uint8_t *token, size_t length, uint64_t head, int64_t count
-    ) except -1 nogil:
-        cdef size_t slot = self.slot_of(token, length, head)
+    cdef inline int32_t add(self, Token token, int64_t count) except -1 nogil:
+        cdef size_t slot = self.slot_of(token)
         if not self.slots[slot]:
-            return self.insert(slot, token, length, head, count)
+            return self.insert(slot, &token, count)
         self.entries[self.slots[slot] - 1].count += count
         return self.slots[slot] - 1
 
-    cdef int32_t insert(
-        self, size_t slot, const uint8_t *token, size_t length, uint64_t head, int64_t count
-    ) except -1 nogil:
+    cdef int32_t insert(self, size_t slot, const Token *token, int64_t count) except -1 nogil:
         cdef uint8_t *arena
-        if self.arena_size + length > self.arena_capacity:
-            arena = <uint8_t *>realloc(self.arena, 2 * (self.arena_size + length))
+        cdef size_t needed = self.arena_size + token.length + 16
+        if needed > self.arena_capacity:
+            arena = <uint8_t *>realloc(self.arena, 2 * needed)
             if arena == NULL:
                 raise MemoryError
-            self.arena, self.arena_capacity = arena, 2 * (self.arena_size + length)
-        memcpy(self.arena + self.arena_size, token, length)
-        self.entries[self.size] = Entry(head, count, self.arena_size << 16 | length)
-        self.arena_size += length
+            self.arena, self.arena_capacity = arena, 2 * needed
+        if token.length <= 16:
+            memcpy(self.arena + self.arena_size, &token.head, 8)
+            memcpy(self.arena + self.arena_size + 8, &token.tail, 8)
+        else:
+            memcpy(self.arena + self.arena_size, token.text, token.length)
+        self.entries[self.size] = Entry(
+            token.head, token.tail, count, self.arena_size << 16 | token.length
+        )
+        self.arena_size += token.length
         self.size += 1
         self.slots[slot] = self.size
         if self.size >> (self.bits - 1):
@@ -161,37 +185,54 @@ cdef class TokenTable:
             return 0, 0, 0
         cdef const uint8_t *text = &block[0]
         cdef size_t end = block.shape[0], at = 0, start, width, found = 0, lines = 0, too_long = 0
-        cdef size_t line_ends = 0  # since the last token
+        cdef size_t length, line_ends = 0  # since the last token
         cdef int kind
         cdef Alphabet alphabet
         learn_alphabet(&alphabet, char_classes)
+        # A batch's tokens are found first and looked up later, so that neither waits for the other.
+        cdef Token[BATCH_BYTES + 2] tokens
+        cdef size_t[BATCH_BYTES + 2] places, stops
+        cdef size_t waiting, n, stop_count
         with nogil:
             while at < end:
-                start = at
-                kind = class_at(text, at, end, &alphabet, &width)
-                at += width
-                if kind == SPACE:
-                    continue
-                if kind == NEWLINE:
-                    line_ends += 1
-                    if text[start] == NEXT_TEXT or line_ends == line_ends_per_document:
-                        ids[found] = TEXT_END if text[start] == NEXT_TEXT else DOCUMENT_END
-                        found += 1
-                        lines += 1
-                    continue
-                line_ends = 0
-                if kind > MARK:
-                    at = symbol_end(&alphabet, kind, text, at, end)
-                else:
-                    at = word_end(&alphabet, text, start, at, end)
-                if at - start > longest:
-                    too_long += 1
-                else:
-                    ids[found] = self.add(
-                        text + start, at - start, head_of(text + start, at - start, end - start), 1
-                    )
+                waiting, stop_count = 0, find_stops(&alphabet, text, at, end, stops)
+                n = 0
+                while n < stop_count:
+                    start = at
+                    if at < stops[n] < end and alphabet.is_blank[text[stops[n]]]:
+                        length, at = stops[n] - at, stops[n] + 1  # by far the commonest case
+                        n += 1
+                    else:
+                        kind = class_at(text, at, end, &alphabet, &width)
+                        at += width
+                        if kind <= MARK:
+                            at = word_end(&alphabet, text, start, at, end)
+                        elif kind > NEWLINE:
+                            at = symbol_end(&alphabet, kind, text, at, end)
+                        length = at - start
+                        while n < stop_count and (stops[n] < at or at == end):
+                            n += 1
+                        if kind == NEWLINE:
+                            line_ends += 1
+                            if text[start] == NEXT_TEXT or line_ends == line_ends_per_document:
+                                ids[found] = TEXT_END if text[start] == NEXT_TEXT else DOCUMENT_END
+                                found += 1
+                                lines += 1
+                        if kind == NEWLINE or kind == SPACE:
+                            continue
+                    line_ends = 0
+                    if length > longest:
+                        too_long += 1
+                        continue
+                    tokens[waiting] = token_at(text + start, length, end - start)
+                    __builtin_prefetch(self.home(tokens[waiting]))
+                    places[waiting] = found
+                    waiting += 1
                     found += 1
-                at += at < end and text[at] == c" " and alphabet.classes[c" "] == SPACE
+                for n in range(waiting):
+                    self.prefetch_entry(tokens[n])
+                for n in range(waiting):
+                    ids[places[n]] = self.add(tokens[n], 1)
         return found, lines, too_long
 
     def scan_numbers(self, const int64_t[::1] numbers, int32_t[::1] ids):
@@ -209,31 +250,23 @@ cdef class TokenTable:
                     ids[at] = DOCUMENT_END
                     ends += 1
                 else:
-                    ids[at] = distinct.add(<uint8_t *>&numbers[at], 8, numbers[at], 1)
+                    ids[at] = distinct.add(hashed(numbers[at], 0, NULL, 8), 1)
             for at in range(<Py_ssize_t>distinct.size):
                 length = spell_number(distinct.entries[at].head, digits)
-                self.add(digits, length, head_of(digits, length, 24), distinct.entries[at].count)
+                self.add(token_at(digits, length, 24), distinct.entries[at].count)
         return numbers.shape[0], ends, 0
 
     def absorb(self, TokenTable other, int32_t[::1] own_ids):
         """Add `other`'s counts to ours, and write our id for each of its tokens."""
         cdef size_t index
-        cdef Entry *entry
-        cdef uint32_t later
         if <size_t>own_ids.shape[0] != other.size or other is self:
             raise ValueError("one id is needed for each token of another table")
         with nogil:
             for index in range(other.size):
                 if index + 16 < other.size:
-                    __builtin_prefetch(
-                        self.slots + (other.entry_hash(index + 16) >> (64 - self.bits))
-                    )
-                    later = self.slots[other.entry_hash(index + 8) >> (64 - self.bits)]
-                    __builtin_prefetch(self.entries + later - (later > 0))
-                entry = other.entries + index
-                own_ids[index] = self.add(
-                    other.arena + (entry.place >> 16), entry.place & 0xffff, entry.head, entry.count
-                )
+                    __builtin_prefetch(self.home(other.token(index + 16)))
+                    self.prefetch_entry(other.token(index + 8))
+                own_ids[index] = self.add(other.token(index), other.entries[index].count)
 
     def ids_of(self, tokens):
         """The id of each token, which is added with a count of 0 if it is new; -1 for one that
@@ -245,7 +278,7 @@ cdef class TokenTable:
             data = (<str?>token).encode("utf-8", "surrogatepass")
             length = len(data)
             if 0 < length <= 0xffff:
-                ids[n] = self.add(data, length, head_of(data, length, length), 0)
+                ids[n] = self.add(token_at(data, length, length), 0)
         return np.asarray(ids)
 
     def pack(self, const int64_t[::1] counts, Py_ssize_t partitions):
@@ -259,7 +292,7 @@ cdef class TokenTable:
         with nogil:
             for index in range(self.size):
                 if counts[index]:
-                    places[index] = part = (mix(self.entry_hash(index)) >> 32) * partitions >> 32
+                    places[index] = part = (mix(self.token(index).hash) >> 32) * partitions >> 32
                     starts[part + 2, 0] += (self.entries[index].place & 0xffff) + 1
                     starts[part + 2, 1] += 1
             for part in range(2, <size_t>partitions + 2):
@@ -284,15 +317,10 @@ cdef class TokenTable:
     def find(self, TokenTable other):
         """Our id for each of `other`'s tokens, or -1. Threads may share this call."""
         cdef int32_t[::1] ids = np.empty(other.size, np.int32)
-        cdef size_t index, slot
-        cdef Entry *entry
+        cdef size_t index
         with nogil:
             for index in range(other.size):
-                entry = other.entries + index
-                slot = self.slot_of(
-                    other.arena + (entry.place >> 16), entry.place & 0xffff, entry.head
-                )
-                ids[index] = <int32_t>self.slots[slot] - 1
+                ids[index] = <int32_t>self.slots[self.slot_of(other.token(index))] - 1
         return np.asarray(ids)
 
     def add_packed(self, const uint8_t[::1] text, const int64_t[::1] counts):
@@ -301,7 +329,7 @@ cdef class TokenTable:
         with nogil:
             for n in range(<size_t>counts.shape[0]):
                 length = packed_length(&text[at], end - at)
-                self.add(&text[at], length, head_of(&text[at], length, end - at), counts[n])
+                self.add(token_at(&text[at], length, end - at), counts[n])
                 at += length + 1
 
     def find_packed(self, const uint8_t[::1] text, int32_t[::1] ids):
@@ -310,7 +338,7 @@ cdef class TokenTable:
         with nogil:
             for n in range(<size_t>ids.shape[0]):
                 length = packed_length(&text[at], end - at)
-                slot = self.slot_of(&text[at], length, head_of(&text[at], length, end - at))
+                slot = self.slot_of(token_at(&text[at], length, end - at))
                 ids[n] = <int32_t>self.slots[slot] - 1
                 at += length + 1
 
@@ -377,6 +405,6 @@ cdef class TokenTable:
                     at += width
                 if new >= 0:
                     ids[index] = index if not changed else self.add(
-                        &spelled[0], filled, head_of(&spelled[0], filled, filled), 0
+                        token_at(&spelled[0], filled, filled), 0
                     )
         return np.asarray(ids)

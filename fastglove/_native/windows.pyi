@@ -3,18 +3,33 @@ from numpy.typing import NDArray
 
 from fastglove._native.dispatch import Simd
 
+def count_head(
+    ids: NDArray[np.int32],
+    start: int,
+    stop: int,
+    weights: NDArray[np.uint32],
+    table: NDArray[np.uint64],
+) -> None: ...
+
 class ColumnCounter:
     column: int
-    filled: int
     def __init__(
-        self, simd: Simd, places: NDArray[np.uint32], weights: NDArray[np.uint32], symmetric: bool
+        self,
+        simd: Simd,
+        word_at: NDArray[np.int32],
+        places: NDArray[np.uint32],
+        weights: NDArray[np.uint32],
+        symmetric: bool,
+        found: NDArray[np.uint64],
+        found_columns: NDArray[np.uint16],
     ) -> None: ...
     def count(
         self,
         ids: NDArray[np.int32],
         positions: NDArray[np.uint32],
         starts: NDArray[np.uint32],
-        words: NDArray[np.int32],
-        records: NDArray[np.uint64],
-        tiles: NDArray[np.uint16],
+        heads: NDArray[np.uint64],
+        stripe: int,
+        unit: float,
     ) -> bool: ...
+    def take(self, records: NDArray[np.uint64]) -> NDArray[np.int64]: ...

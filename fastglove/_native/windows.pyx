@@ -1,15 +1,64 @@
-"""Counting the words around each word, one column of the matrix at a time."""
+"""Counting the words around each word, one column of the matrix at a time.
 
-from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
+Pairs among the few most frequent words, the *head*, are about half of all. They are counted
+beforehand in the order of the text, which any number of threads can share and which spares
+fetching the text around most positions.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
 import numpy as np
 
-from .dispatch cimport WIDEST, Record, Simd, Windows
-from .records cimport PART_BITS, PART_MASK, upper_part
+from .dispatch cimport DOCUMENT_END, WIDEST, Record, Simd, Windows
+from .records cimport PART_BITS, PART_MASK, as_bits, upper_part
+
+cdef extern from *:
+    void __builtin_prefetch(const void *, int) nogil
 
 cdef enum:
     NEIGHBOURS_AT_ONCE = 2048  # they stay in the first-level cache
     STEPS_PER_CALL = 8192  # tens of milliseconds, so that Ctrl-C is soon heard
+    IDS_AT_ONCE = 2048
+
+ctypedef struct Row:
+    uint32_t records  # how many have been found, and then where the next one goes
+    uint32_t place
+
+
+def count_head(
+    const int32_t[::1] ids,
+    Py_ssize_t start,
+    Py_ssize_t stop,
+    const uint32_t[::1] weights,
+    uint64_t[:, ::1] table,
+):
+    """Add to `table[later, earlier]` each pair of its words whose later one is in `start:stop`."""
+    cdef Py_ssize_t window = weights.shape[0], at, first, own, found, n, earlier
+    cdef Py_ssize_t step = max(<Py_ssize_t>IDS_AT_ONCE, window)
+    cdef int32_t[::1] word_buffer = np.empty(step + window + 2, np.int32)
+    cdef int64_t[::1] time_buffer = np.empty(step + window + 2, np.int64)
+    cdef int32_t *words = &word_buffer[0]
+    cdef int64_t *times = &time_buffer[0]  # a document's end takes longer than any window
+    cdef int64_t now
+    cdef int32_t word, size = table.shape[0]
+    cdef const uint32_t *by_distance = &weights[0]
+    cdef uint64_t *row
+    times[0] = -window - 1
+    with nogil:
+        while start < stop:
+            first, start = start, min(start + step, stop)
+            found, own, now = 1, 1, 0
+            for at in range(first - window, start):
+                own = found if at == first else own
+                word = ids[at]
+                words[found], times[found] = word, now
+                found += word < size
+                now += 1 + window * (word == DOCUMENT_END)
+            for n in range(own, found):
+                row, now, earlier = &table[words[n], 0], times[n] - 1, n - 1
+                while now - times[earlier] < window:
+                    row[words[earlier]] += by_distance[now - times[earlier]]
+                    earlier -= 1
 
 
 cdef class ColumnCounter:
@@ -21,18 +70,38 @@ cdef class ColumnCounter:
 
     cdef Simd simd
     cdef Windows windows
-    cdef const uint32_t[::1] places
+    cdef const int32_t[:, ::1] word_at
     cdef uint32_t[::1] rising, falling, weights
+    cdef uint32_t[:, ::1] row_buffer
+    cdef Row *rows
     cdef int32_t[::1] neighbours, touched
     cdef uint64_t[::1] sums
-    cdef Py_ssize_t touched_count, done
-    cdef public Py_ssize_t column, filled
+    cdef Record *found  # each has its row's word for a key
+    cdef uint64_t[::1] found_buffer
+    cdef uint16_t[::1] found_columns
+    cdef Py_ssize_t touched_count, done, filled
+    cdef public Py_ssize_t column
 
-    def __init__(self, Simd simd, const uint32_t[::1] places, const uint32_t[::1] weights,
-                 bint symmetric):
-        """`places` has `block << 16 | local id` for each word; `weights` go by distance."""
+    def __init__(
+        self,
+        Simd simd,
+        const int32_t[:, ::1] word_at,
+        const uint32_t[::1] places,
+        const uint32_t[::1] weights,
+        bint symmetric,
+        uint64_t[::1] found,
+        uint16_t[::1] found_columns,
+    ):
+        """`word_at` and `places` are the geometry's; `weights` go by distance. The last two are
+        room for the records that have been found."""
         cdef Py_ssize_t window = weights.shape[0]
-        self.simd, self.places = simd, places
+        self.simd, self.word_at = simd, word_at
+        self.found_buffer, self.found_columns = found, found_columns
+        self.found = <Record *>&found[0]
+        rows = np.zeros((word_at.shape[0] * word_at.shape[1], 2), np.uint32)
+        rows[:places.shape[0], 1] = places
+        self.row_buffer = rows
+        self.rows = <Row *>&self.row_buffer[0, 0]
         self.rising = np.pad(weights, (0, WIDEST - 1 - (window - 1) % WIDEST))
         self.falling = np.asarray(self.rising)[::-1].copy()
         self.windows = Windows(
@@ -48,15 +117,16 @@ cdef class ColumnCounter:
         const int32_t[::1] ids,
         const uint32_t[::1] positions,
         const uint32_t[::1] starts,
-        const int32_t[::1] words,
-        uint64_t[::1] records,
-        uint16_t[::1] tiles,
+        const uint64_t[:, :, ::1] heads,
+        Py_ssize_t stripe,
+        double unit,
     ):
-        """Go on from `column` of a stripe, appending records and their tiles after `filled`.
+        """Go on from `column` of a stripe. Returns True when `take` must be called first.
 
-        Column c is `words[c]`, found at `positions[starts[c]:starts[c + 1]]`. Returns True when
-        `records` must be emptied before the next call.
+        Column c is found at `positions[starts[c]:starts[c + 1]]`, or else in the tables of
+        `count_head`. The sums become floats, in `unit`s, or stay exact if `unit` is 0.
         """
+        cdef const int32_t[::1] words = self.word_at[stripe]
         cdef Py_ssize_t _step, first, count
         cdef Py_ssize_t at_once = max(1, NEIGHBOURS_AT_ONCE // (2 * self.windows.window))
         cdef int32_t last_id = self.sums.shape[0] - 1
@@ -74,9 +144,11 @@ cdef class ColumnCounter:
                     &self.windows, &positions[first], count, last_id,
                     &self.neighbours[0], &self.weights[0],
                 ))
+                if 0 <= words[self.column] < heads.shape[1] and not self.touched_count:
+                    self.add_head(heads, words[self.column])
                 self.done += count
                 if first + count == starts[self.column + 1]:
-                    self.emit(<Record *>&records[0], &tiles[0], records.shape[0])
+                    self.emit(unit)
                     full = self.touched_count > 0
                     if full:
                         break
@@ -100,22 +172,78 @@ cdef class ColumnCounter:
             touched_count += before == 0
         self.touched_count = touched_count
 
-    cdef void emit(self, Record *records, uint16_t *tiles, Py_ssize_t capacity) noexcept nogil:
-        """Move as many of the column's sums to `records` as fit."""
-        cdef Py_ssize_t at = self.touched_count, filled = self.filled
+    cdef void add_head(self, const uint64_t[:, :, ::1] heads, int32_t column) noexcept nogil:
+        cdef Py_ssize_t part
+        cdef int32_t row
+        for part in range(heads.shape[0]):
+            for row in range(column + 1):
+                self.sums[row] += heads[part, column, row] + heads[part, row, column]
+        for row in range(column + 1):
+            self.touched[self.touched_count] = row
+            self.touched_count += self.sums[row] > 0
+
+    cdef void emit(self, double unit) noexcept nogil:
+        """Move as many of the column's sums to `found` as fit."""
+        cdef Py_ssize_t at = self.touched_count, filled = self.filled, n
+        cdef Py_ssize_t capacity = self.found_buffer.shape[0]
+        cdef const int32_t *touched = &self.touched[0]
+        cdef uint64_t *sums = &self.sums[0]
+        cdef Row *rows = self.rows
+        cdef Record *found = self.found
+        cdef uint16_t *columns = &self.found_columns[0]
+        cdef uint16_t column = self.column
         cdef uint64_t total
-        cdef uint32_t place, column = self.column
         cdef int32_t word
         while at > 0 and filled + 2 <= capacity:
             at -= 1
-            word = self.touched[at]
-            total, place = self.sums[word], self.places[word]
-            self.sums[word] = 0
-            records[filled] = Record(place << 16 | column, total & PART_MASK)
-            tiles[filled] = place >> 16
+            word = touched[at]
+            total, sums[word] = sums[word], 0
+            found[filled] = Record(
+                word, as_bits(<int64_t>total * unit) if unit else total & PART_MASK
+            )
             filled += 1
-            if total >> PART_BITS:
-                records[filled] = Record(place << 16 | column, upper_part(total))
-                tiles[filled] = place >> 16
+            rows[word].records += 1
+            if total >> PART_BITS and not unit:
+                found[filled] = Record(word, upper_part(total))
                 filled += 1
+                rows[word].records += 1
+        for n in range(self.filled, filled):
+            columns[n] = column
         self.filled, self.touched_count = filled, at
+
+    def take(self, uint64_t[::1] records):
+        """Move what has been found to `records`, sorted, and return where each tile starts.
+
+        The columns came in order, so one counting sort by row does it.
+        """
+        cdef Py_ssize_t blocks = self.word_at.shape[0], tile, local, at, first
+        cdef int64_t[::1] starts = np.zeros(blocks + 1, np.int64)
+        cdef uint32_t[::1] ends = np.zeros(blocks, np.uint32)
+        cdef Row *rows = self.rows
+        cdef Row *row
+        cdef const uint16_t *columns = &self.found_columns[0]
+        cdef const Record *found = self.found
+        cdef Record *out = <Record *>&records[0]
+        with nogil:
+            # Words are dealt to the blocks in turn, so those of one local id lie together.
+            for local in range(self.word_at.shape[1]):
+                for tile in range(blocks):
+                    ends[tile] += rows[local * blocks + tile].records
+            for tile in range(blocks):
+                starts[tile + 1], ends[tile] = starts[tile] + ends[tile], starts[tile]
+            for local in range(self.word_at.shape[1]):
+                first = self.word_at[0, local]
+                for tile in range(blocks):
+                    row = rows + first + tile
+                    row.records, ends[tile] = ends[tile], ends[tile] + row.records
+            for at in range(self.filled):
+                if at + 32 < self.filled:
+                    __builtin_prefetch(rows + found[at + 32].key, 1)
+                    __builtin_prefetch(out + rows[found[at + 16].key].records, 1)
+                row = rows + found[at].key
+                out[row.records] = Record(row.place << 16 | columns[at], found[at].value)
+                row.records += 1
+            for at in range(self.row_buffer.shape[0]):
+                rows[at].records = 0
+        self.filled = 0
+        return np.asarray(starts)

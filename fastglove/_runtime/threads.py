@@ -87,8 +87,8 @@ class Workers:
         while pending:
             yield pending.popleft()()
 
-    def run(self, task: Callable[[Item], object], items: Iterable[Item]) -> None:
-        for _ in self.map(task, items, ahead=8):
+    def run(self, task: Callable[[Item], object], items: Iterable[Item], ahead: int = 8) -> None:
+        for _ in self.map(task, items, ahead):
             pass
 
 
@@ -107,6 +107,9 @@ class PerThread(Generic[Result]):
 
     def values(self) -> list[Result]:
         return list(self._values.values())
+
+    def clear(self) -> None:
+        self._values.clear()
 
 
 def spans(length: int, step: int) -> list[slice]:

@@ -1,14 +1,13 @@
 """Stage three, counting the pairs: chunk by chunk, and within a chunk stripe by stripe."""
 
-from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._io.spool import Spool
 from fastglove._native.heap import trim
-from fastglove._native.records import group_by
 from fastglove._native.windows import ColumnCounter
 from fastglove._runtime.buffers import allocate
 from fastglove._runtime.errors import SettingError
@@ -24,6 +23,7 @@ from fastglove.settings import MAX_DOCUMENT, CountSettings
 from fastglove.store.combining import (
     EXACT,
     FAN_IN,
+    FLOATS,
     Combiner,
     Spills,
     Sums,
@@ -35,6 +35,12 @@ from fastglove.store.records import RECORD_BYTES, StoredTiles, Stripes, Tiles
 from fastglove.text.word_runs import BYTES_PER_WORD
 
 
+class _Output(NamedTuple):
+    unit: float  # of the floats that the sums become; with 0 they stay exact
+    spool: Spool
+    overflow: Spool  # for the records of a stripe that does not fit a thread's buffer
+
+
 class _StripeCounter:
     """One thread's kernel and buffers."""
 
@@ -42,31 +48,35 @@ class _StripeCounter:
         self, geometry: Geometry, weights: Weights, symmetric: bool, plan: PairsPlan
     ) -> None:
         self._geometry = geometry
-        self._kernel = ColumnCounter(choose_simd(), geometry.places, weights.by_distance, symmetric)
-        self._found, self._grouped, self._tiles = (
+        found, self._sorted, columns = (
             allocate(plan.records_per_thread, dtype) for dtype in (np.uint64, np.uint64, np.uint16)
         )
-        self.combiner = Combiner(geometry, combiner_records(plan.thread_memory // 4))
+        layout = geometry.word_at, geometry.places
+        self._kernel = ColumnCounter(
+            choose_simd(), *layout, weights.by_distance, symmetric, found, columns
+        )
+        self._combiner = Combiner(geometry, combiner_records(plan.thread_memory // 4))
 
     def count(
-        self, chunk: Chunk, index: Index, stripe: int, spool: Spool, workers: Workers
-    ) -> tuple[list[StoredTiles], Tiles]:
-        """A stripe's records, grouped by tile. Any that overflow the buffer go to `spool`."""
-        kernel, size = self._kernel, self._geometry.block_size
+        self, chunk: Chunk, index: Index, stripe: int, output: _Output, workers: Workers
+    ) -> list[StoredTiles]:
+        """A stripe's segments. A later merge adds up those that hold exact sums."""
+        kernel, size, overflow = self._kernel, self._geometry.block_size, []
         starts = index.starts[stripe * size : (stripe + 1) * size + 1]
-        words, overflow = self._geometry.word_at[stripe], []
         kernel.column = 0
         while kernel.column < size:
             workers.check()
-            if kernel.count(chunk.ids, index.positions, starts, words, self._found, self._tiles):
-                overflow.append(self._group().kept_in(spool))
-        return overflow, self._group()
+            if kernel.count(chunk.ids, index.positions, starts, index.heads, stripe, output.unit):
+                overflow.append(self._take().kept_in(output.overflow))
+        if not overflow or output.spool is output.overflow:
+            return [*overflow, self._take().kept_in(output.spool)]
+        sums = FLOATS if output.unit else EXACT
+        pieces = self._combiner.combine([*overflow, self._take().borrowed()], sums)
+        return [piece.kept_in(output.spool) for piece in pieces]
 
-    def _group(self) -> Tiles:
-        filled, self._kernel.filled = self._kernel.filled, 0
-        starts = np.empty(self._geometry.blocks + 1, np.int64)
-        group_by(self._found[:filled], self._tiles, starts, self._grouped)
-        return Tiles(0, starts, self._grouped[:filled])
+    def _take(self) -> Tiles:
+        starts = self._kernel.take(self._sorted)
+        return Tiles(0, starts, self._sorted[: starts[-1]])
 
 
 def count_pairs(
@@ -92,17 +102,31 @@ def count_pairs(
 
     meter = Meter(progress, "counting", int(counts.sum()), "tokens")
     spills = Spills(geometry, EXACT, resources.without(resources.memory - plan.chunk_tokens * 4))
+    head = plan.head_words if settings.symmetric else 0  # else its columns hold rarer words too
+
+    def count_chunk(chunk: Chunk, output: _Output) -> Stripes:
+        index, stripes = index_positions(chunk, geometry, head, weights.by_distance, workers), []
+
+        def count(stripe: int) -> list[StoredTiles]:
+            return counters.get().count(chunk, index, stripe, output, workers)
+
+        for stripe, segments in enumerate(workers.map(count, range(geometry.blocks), ahead=8)):
+            meter.advance(index.tokens[stripe])
+            stripes.append(segments)
+        return stripes
+
     with Workers(plan.threads) as workers:
         counters = PerThread(partial(_StripeCounter, geometry, weights, settings.symmetric, plan))
-        for chunk in chunks(text.take(workers, thinning), plan.chunk_tokens, window):
-            count = partial(_count_chunk, chunk, geometry, counters, spills.spool, workers, meter)
+        for chunk in chunks(text.take(workers, thinning), plan.chunk_tokens, window, workers):
             if chunk.is_whole:
                 allowance = min(plan.kept_records, plan.spare + text.memory)
-                stripes = list(count(sums, shard_output or Spool(resources, allowance)))
+                spool = shard_output or Spool(resources, allowance)
+                stripes = count_chunk(chunk, _Output(sums.unit, spool, spills.spool))
                 meter.finish()
                 return stripes
-            spills.add(list(count(None, spills.spool)))
-        del chunk, count, counters
+            spills.add(count_chunk(chunk, _Output(0, spills.spool, spills.spool)))
+        del chunk
+        counters.clear()
     meter.finish()
     trim()
     return combine_stripes(
@@ -122,34 +146,6 @@ def _windows(text: WordIds, settings: CountSettings, memory: MemoryPlan) -> tupl
             f'window="document" takes up to {MAX_DOCUMENT:,} words: give a number as the window'
         )
     return max(1, longest - 1), usual / 2
-
-
-def _count_chunk(
-    chunk: Chunk,
-    geometry: Geometry,
-    counters: PerThread[_StripeCounter],
-    overflow_spool: Spool,
-    workers: Workers,
-    meter: Meter,
-    sums: Sums | None,
-    spool: Spool,
-) -> Iterator[list[StoredTiles]]:
-    """Each stripe's segments: finished if `sums` is given, and otherwise only grouped by tile."""
-    index = index_positions(chunk, geometry, workers)
-
-    def count(stripe: int) -> list[StoredTiles]:
-        counter = counters.get()
-        overflow, last = counter.count(chunk, index, stripe, overflow_spool, workers)
-        if sums is None or (sums == EXACT and not overflow):  # a later merge sorts these
-            return [*overflow, last.kept_in(spool)]
-        pieces = counter.combiner.combine([*overflow, last.borrowed()], sums)
-        return [piece.kept_in(spool) for piece in pieces]
-
-    tokens = np.diff(index.starts[:: geometry.block_size]).tolist()
-    stripes = workers.map(count, range(geometry.blocks), ahead=8)
-    for segments, done in zip(stripes, tokens, strict=True):
-        meter.advance(done)
-        yield segments
 
 
 def _check_disk(
