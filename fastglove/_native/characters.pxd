@@ -33,7 +33,9 @@ ctypedef struct Alphabet:
     uint8_t[256] is_blank  # whether it is a whole character of the class SPACE
 
 
-cdef inline uint32_t code_at(const uint8_t *text, size_t at, size_t end, size_t *width) noexcept nogil:
+cdef inline uint32_t code_at(
+    const uint8_t *text, size_t at, size_t end, size_t *width
+) noexcept nogil:
     cdef uint32_t lead = text[at], code
     cdef size_t k
     width[0] = 1

@@ -179,7 +179,7 @@ def add_weights(
     cdef int64_t one = 127 << 23, level, slope = <int64_t>(alpha * 65536)
     cdef int64_t top = <int64_t>(log2(x_max) * (1 << 23))
     cdef uint32_t row, column
-    cdef float weight, row_weight, row_squares, scale
+    cdef float weight, row_weight, row_squares, scale, count
     with nogil:
         for tile in range(starts.shape[0] - 1):
             at = starts[tile]
@@ -188,7 +188,8 @@ def add_weights(
                 scale = row_scales[tile, row]
                 while at < starts[tile + 1] and source[at].key >> 16 == row:
                     column = source[at].key & 0xffff
-                    level = as_bits(as_float(source[at].value) * scale * column_scales[column]) - one
+                    count = as_float(source[at].value) * scale * column_scales[column]
+                    level = as_bits(count) - one
                     weight = as_float(max(one + (min(level - top, 0) * slope >> 16), 27 << 23))
                     by_column[column] += weight
                     row_weight += weight

@@ -109,7 +109,8 @@ cdef class TokenTable:
 
     cdef inline Token token(self, size_t index) noexcept nogil:
         cdef Entry *entry = self.entries + index
-        return hashed(entry.head, entry.tail, self.arena + (entry.place >> 16), entry.place & 0xffff)
+        cdef const uint8_t *text = self.arena + (entry.place >> 16)
+        return hashed(entry.head, entry.tail, text, entry.place & 0xffff)
 
     cdef inline uint32_t *home(self, Token token) noexcept nogil:
         return self.slots + (token.hash >> (64 - self.bits))
@@ -301,9 +302,7 @@ cdef class TokenTable:
             for index in range(self.size):
                 if counts[index]:
                     part, length = places[index] + 1, self.entries[index].place & 0xffff
-                    memcpy(
-                        &text[starts[part, 0]], self.arena + (self.entries[index].place >> 16), length
-                    )
+                    memcpy(&text[starts[part, 0]], self.token(index).text, length)
                     text[starts[part, 0] + length] = NEXT_TOKEN
                     places[index], sorted_counts[starts[part, 1]] = starts[part, 1], counts[index]
                     starts[part, 0] += length + 1
