@@ -5,7 +5,7 @@ system=$(basename "$0")
 home=$root/build/$system
 export PATH=${BIN:-$root/.venv/bin}:$PATH
 export OPENBLAS_NUM_THREADS=1
-unset PYTHONPATH
+unset PYTHONPATH PYTHONDONTWRITEBYTECODE  # compiling under emulation is slow
 mkdir -p "$home/source"
 
 # The test extra, from the wheels for the platform $1, into the folder $2.
@@ -16,8 +16,9 @@ install_packages() {
 
 # Copies the tracked files, and builds there what has changed. Arguments go to build_ext.
 build_kernels() {
-    (cd "$root" && git ls-files -z | xargs -0 cp --parents -p -t "$home/source")
     cd "$home/source" || exit
+    find . \( -name '*.py' -o -name '*.pyx' \) -delete
+    git -C "$root" ls-files -z | tar -C "$root" --null -T - -c | tar -x
     python setup.py --quiet egg_info build_ext --inplace "$@" >"$home/build.log" 2>&1 ||
         { cat "$home/build.log"; exit 1; }
 }
