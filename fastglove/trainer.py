@@ -19,6 +19,7 @@ from fastglove.counts.stages import CountRequest, VocabularyLike
 from fastglove.memory import MemoryPlan
 from fastglove.model import Model
 from fastglove.settings import BEST, CountSettings, TrainSettings, documented, pick
+from fastglove.studies.defaults import RESAMPLES
 from fastglove.text.corpus import Corpus, CorpusLike, as_corpus
 from fastglove.training.checkpoint import open_checkpoint
 from fastglove.training.epochs import Epoch, train
@@ -131,7 +132,7 @@ class Trainer(CountSettings, TrainSettings):
     def bootstrap(
         self,
         corpus: CorpusLike | Mapping[Any, CorpusLike],
-        n: int = 100,
+        n: int = RESAMPLES,
         *,
         unit: str | None = None,
         groups: Iterable[str | int] | None = None,

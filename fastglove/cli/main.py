@@ -13,7 +13,7 @@ import click
 
 from fastglove._runtime.errors import FastGloveError, FastGloveWarning
 from fastglove._runtime.words import printable
-from fastglove.cli import about, building, pictures, querying, stanford
+from fastglove.cli import about, building, pictures, querying, stanford, studies
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -33,6 +33,8 @@ COMMANDS: list[click.Command] = [
     querying.analogy,
     querying.evaluate,
     querying.export,
+    studies.compare,
+    studies.bootstrap,
     pictures.plot,
     pictures.scaling,
     about.info,

@@ -10,6 +10,7 @@ from fastglove import settings
 from fastglove.cli import options as shared
 from fastglove.cli.options import flag, option
 from fastglove.cli.querying import suggesting, vectors_input
+from fastglove.cli.studies import level
 from fastglove.cli.terminal import print_json, print_table, show_progress
 
 picture = shared.output("The picture: a .png or .svg file.")
@@ -24,7 +25,7 @@ def _plots(output: str, *inputs: Any) -> ModuleType:
 
 @click.group()
 def plot() -> None:
-    """Draw a map of words, the loss curve, or a heat map of counts."""
+    """Draw a map of words, the loss curve, a heat map of counts, or similarities by group."""
 
 
 @plot.command("map")
@@ -65,6 +66,21 @@ def heat_map(counts: str, words: list[str], output: str) -> None:
     plots, loaded = _plots(output, counts), fastglove.Cooccurrences.load(counts)
     with suggesting(loaded.words):
         plots.save_figure(plots.heat_map(loaded, words), output)
+
+
+@plot.command("bands")
+@click.argument("resamples")
+@click.argument("word")
+@click.argument("others", nargs=-1, required=True)
+@picture
+@level
+def similarity_bands(
+    resamples: str, word: str, others: list[str], output: str, level: float
+) -> None:
+    """WORD's similarity to OTHERS across the groups of saved resamples, with intervals."""
+    plots, loaded = _plots(output, resamples), fastglove.Resamples.load(resamples)
+    with suggesting(loaded.vocabulary.words):
+        plots.save_figure(plots.similarity_bands(loaded, word, others, level), output)
 
 
 @click.command()

@@ -13,11 +13,11 @@ from fastglove._native.dispatch import DOCUMENT_END_ID
 from fastglove._runtime.checks import one_of
 from fastglove._runtime.errors import InputError, SettingError
 from fastglove._runtime.threads import spans
+from fastglove.studies.defaults import UNITS
 from fastglove.text.lexicon import Ids
 from fastglove.text.vocabulary import Vocabulary
 
 BYTES_PER_DOCUMENT = 64  # in the index, and while a sample is drawn
-UNITS = ("text", "document")
 _ENOUGH_TEXTS = 20
 _FEWEST = {"text": 4, "document": 10}  # in a group
 _IDS_AT_ONCE = 1 << 16

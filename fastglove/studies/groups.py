@@ -14,6 +14,7 @@ from fastglove._runtime.resources import Memory, Resources, StrPath
 from fastglove.counts.stages import CountRequest
 from fastglove.memory import MemoryPlan
 from fastglove.settings import CountSettings, TrainSettings, documented
+from fastglove.studies.defaults import FALSE_DISCOVERY_RATE, MOST_REFITS, REGROUPINGS
 from fastglove.studies.documents import Documents, Name, place_of
 from fastglove.studies.fitting import Fitter
 from fastglove.studies.reading import Text
@@ -22,8 +23,6 @@ from fastglove.studies.samples import Regrouped
 from fastglove.studies.shelf import ByGroup, Shelf, Study
 from fastglove.studies.significance import (
     BYTES_PER_DISTANCE,
-    FALSE_DISCOVERY_RATE,
-    FEWEST_REGROUPINGS,
     Distances,
     Verdicts,
     judge,
@@ -35,7 +34,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _NEIGHBORS = 10
-MOST_REFITS = 10_000
 
 
 class Changes(Rows[Change]):
@@ -75,7 +73,7 @@ class Groups(ByGroup):
         b: Name,
         topn: int | None = 20,
         *,
-        regroupings: int = FEWEST_REGROUPINGS,
+        regroupings: int = REGROUPINGS,
         unit: str | None = None,
         progress: ProgressCallback | None = None,
         client: "Client | None" = None,
@@ -95,8 +93,7 @@ class Groups(ByGroup):
         pair = place_of(a, self), place_of(b, self)
         if pair[0] == pair[1]:
             raise SettingError(f"changes compares two groups, not {a!r} with itself")
-        topn = None if topn is None else whole_number("topn", topn, 0)
-        whole_number("regroupings", regroupings, FEWEST_REGROUPINGS, MOST_REFITS)
+        check_request(topn, regroupings)
         unit = self._documents.choose_unit(pair, unit, "regrouping")
         if (key := (min(pair), max(pair), unit, regroupings)) not in self._verdicts:
             self._verdicts[key] = self._judge(*key, progress, client)
@@ -109,7 +106,7 @@ class Groups(ByGroup):
             *(self._describe(g, words, real.words[order]) for g in pair), strict=True
         )
         changes = Changes(Change, map(Change, words, *numbers, *counts, *near))
-        changes.unit, changes.regroupings = unit, regroupings
+        changes.unit, changes.regroupings = unit, int(regroupings)
         changes.compared, changes.discoveries = len(real.words), int(is_significant.sum())
         return changes
 
@@ -185,6 +182,12 @@ class Groups(ByGroup):
         shelf = Shelf.read(folder)
         documents = Documents.read(folder, shelf.vocabulary, folder.details["groups"])
         return cls(shelf, documents, folder.details, resources.without(documents.memory))
+
+
+def check_request(topn: int | None, regroupings: int) -> None:
+    if topn is not None:
+        whole_number("topn", topn, 0)
+    whole_number("regroupings", regroupings, REGROUPINGS, MOST_REFITS)
 
 
 def fit_groups(

@@ -18,13 +18,14 @@ from fastglove._runtime.resources import Resources, StrPath
 from fastglove._runtime.words import as_items, as_word, describe
 from fastglove.counts.stages import CountRequest
 from fastglove.memory import MemoryPlan
-from fastglove.studies.documents import UNITS, Name, listed, place_of
+from fastglove.studies.defaults import LEVEL, MOST_REFITS, UNITS
+from fastglove.studies.documents import Name, listed, place_of
 from fastglove.studies.fitting import Fitter
-from fastglove.studies.groups import MOST_REFITS
 from fastglove.studies.reading import Text
 from fastglove.studies.rows import Estimate, Neighbor, Rows, Similarity
 from fastglove.studies.samples import Resample
 from fastglove.studies.shelf import ByGroup, Shelf, Study
+from fastglove.text.vocabulary import Vocabulary
 from fastglove.training.run import Recipe
 from fastglove.vectors.alignment import unit_rows
 from fastglove.vectors.vectors import Vectors
@@ -32,7 +33,6 @@ from fastglove.vectors.vectors import Vectors
 if TYPE_CHECKING:
     from distributed import Client
 
-LEVEL = 0.9
 _USUAL_GAPS = 0.1  # the share of resamples that may lack a word before we warn
 
 Words = str | int | Iterable[str | int]
@@ -70,6 +70,11 @@ class Resamples:
         return f"<Resamples: {self.n:,} of {sum(self._units):,} {self.unit}s{groups}>"
 
     @property
+    def vocabulary(self) -> Vocabulary:
+        """The words of the whole text, with their counts."""
+        return self._shelf.vocabulary
+
+    @property
     def vectors(self) -> Any:
         """The `Vectors` of the text as it is; with groups, a mapping of them by name."""
         return self._round(0)
@@ -81,7 +86,7 @@ class Resamples:
             function: From `Vectors` to a number; with groups, from a mapping of them by name.
             level: The share of such intervals that should hold the mean over corpora like this.
         """
-        _check_level(level)
+        check_level(level)
         value, values = _number(function(self.vectors)), []
         for vectors in self:
             with suppress(UnknownWordError):  # no text with that word was drawn
@@ -97,7 +102,7 @@ class Resamples:
             level: As for `estimate`.
         """
         self._refuse_groups("similarity")
-        found = self.estimate(partial(_mean_cosine, _as_words(a), _as_words(b)), level)
+        found = self.estimate(partial(_mean_cosine, as_words(a), as_words(b)), level)
         return found._replace(low=max(found.low, -1.0), high=min(found.high, 1.0))
 
     def similarities(self, word: str, others: Words, level: float = LEVEL) -> Rows[Similarity]:
@@ -108,9 +113,9 @@ class Resamples:
             others: A word, or several.
             level: As for `estimate`.
         """
-        word, others, rows = as_word(word), _as_words(others), Rows[Similarity](Similarity)
+        word, others, rows = as_word(word), as_words(others), Rows[Similarity](Similarity)
         for each in (word, *others):
-            self._shelf.vocabulary.index(each)
+            self.vocabulary.index(each)
         names: list[Any] = self.groups or [None]
         for name in names:
             group = self[name] if self.groups else self
@@ -224,7 +229,7 @@ def _mean_cosine(first: list[str], second: list[str], vectors: Vectors) -> float
     return float((a * b).sum())
 
 
-def _as_words(words: Words) -> list[str]:
+def as_words(words: Words) -> list[str]:
     several = [words] if isinstance(words, str) or not isinstance(words, Iterable) else words
     if not (found := list(map(as_word, as_items(several, "a list of words")))):
         raise InputError("a similarity needs at least one word on each side")
@@ -237,6 +242,6 @@ def _number(value: Any) -> float:
     return float(value)
 
 
-def _check_level(level: float) -> None:
+def check_level(level: float) -> None:
     if real_number("level", level, 0, 1) in (0, 1):
         raise SettingError(f"level must lie between 0 and 1, such as 0.9, not {level!r}")

@@ -17,8 +17,6 @@ from fastglove.studies.fitting import Fit
 from fastglove.text.lexicon import Ids
 from fastglove.vectors.alignment import common_axes, frequent_in_both, unit_rows
 
-FALSE_DISCOVERY_RATE = 0.05
-FEWEST_REGROUPINGS = 20  # with fewer, a lone changed word could never reach that rate
 BYTES_PER_DISTANCE = 72
 
 _BINS, _SMALLEST_BIN = 30, 200

@@ -1,0 +1,224 @@
+"""Commands that fit a text many times: compare and bootstrap."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import fastglove
+from fastglove import settings
+from fastglove._runtime.errors import InputError
+from fastglove._runtime.words import printable
+from fastglove.cli import options as shared
+from fastglove.cli.options import Options, flag, given, option
+from fastglove.cli.terminal import print_json, print_table, show_progress
+from fastglove.studies.defaults import LEVEL, REGROUPINGS, RESAMPLES, UNITS
+
+if TYPE_CHECKING:
+    from fastglove.studies.rows import Rows
+
+_SETTINGS = dict.fromkeys(
+    field.name
+    for kind in (settings.TrainSettings, settings.CountSettings)
+    for field in fields(kind)
+    if field.name != "hold"
+)
+
+level = option("--level", default=LEVEL, help="The confidence of each interval.")
+study = shared.together(
+    option(
+        "--unit",
+        type=UNITS,
+        help="What is drawn: whole texts (files or rows), or documents. By default texts, "
+        "if there are 20 and each group has 4.",
+    ),
+    shared.as_json,
+    flag("--best", help="Start from the highest-scoring settings that we know."),
+    shared.declared(*_SETTINGS),
+    option("--vocabulary", metavar="PATH", help="Use these words: a text file or a saved folder."),
+    option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster."),
+    shared.text,
+    shared.machine,
+)
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True)
+@option("--between", nargs=2, metavar="A B", help="The groups. By default, the two largest.")
+@option("-n", "--topn", default=20, help="How many words to list.")
+@option("--regroupings", default=REGROUPINGS, help="How many random ones to fit.")
+@shared.output("Also save the groups in this folder.", required=False)
+@study
+def compare(
+    inputs: tuple[str, ...],
+    between: tuple[str, str] | None,
+    topn: int,
+    regroupings: int,
+    output: str | None,
+    unit: str | None,
+    as_json: bool,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """List the words that two groups use most differently.
+
+    INPUTS are tables with --column and --group; or a file or folder for each group; or saved
+    groups. A * marks the words that are significant at a false-discovery rate of 5%.
+    """
+    from fastglove.studies.groups import Groups, check_request
+
+    check_request(topn, regroupings)
+    has_column = options["group"] is not None and options["item"] is None
+    job = _Job(inputs, output, "groups", options, each_a_group=not has_column)
+    with show_progress(quiet) as progress, job.client() as client:
+        if job.is_saved:
+            groups = Groups.load(inputs[0], **job.machine)
+        else:
+            groups = job.trainer.fit_groups(
+                job.corpus, groups=between, progress=progress, client=client
+            )
+        if output is not None:
+            groups.save(output)
+        if len(groups) < 2:
+            raise InputError(f"there is only the group {next(iter(groups))!r}; comparing takes two")
+        largest = sorted(groups, key=groups.tokens.__getitem__)[-2:]
+        a, b = between or [name for name in groups if name in largest]
+        changes = groups.changes(
+            a, b, topn, regroupings=regroupings, unit=unit, progress=progress, client=client
+        )
+    if as_json:
+        facts = {name: value for name, value in vars(changes).items() if name != "columns"}
+        print_json({"a": a, "b": b, **facts, "changes": _dicts(changes)})
+        return
+    rows = [["word", "distance", "usual", "q", "", f"in {a}", f"in {b}"]]
+    for change in changes:
+        numbers = (f"{number:.3f}" for number in (change.distance, change.usual, change.q))
+        sides = (change.count_a, change.neighbors_a), (change.count_b, change.neighbors_b)
+        uses = (f"{count:>5,}: {' '.join(near[:3])}" for count, near in sides)
+        rows.append([change.word, *numbers, "*" * change.significant, *uses])
+    print_table(rows, left=len(rows[0]))
+    click.echo(
+        f"{changes.discoveries:,} of {changes.compared:,} shared words differ (*) beyond "
+        f"{regroupings} regroupings of the {changes.unit}s, at a false-discovery rate of 5%."
+    )
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True)
+@option("-n", default=RESAMPLES, help="How many resamples.")
+@option("--pair", "pairs", nargs=2, multiple=True, metavar="A B", help="Give their similarity.")
+@option("--neighbors", multiple=True, metavar="WORD", help="Give how often each one recurs.")
+@option("--topn", default=10, help="How many neighbours to list.")
+@level
+@option("--only", multiple=True, metavar="GROUP", help="Fit only these groups, in this order.")
+@shared.output("Save the resamples in this folder.", required=False)
+@study
+def bootstrap(
+    inputs: tuple[str, ...],
+    pairs: Sequence[tuple[str, str]],
+    neighbors: Sequence[str],
+    topn: int,
+    level: float,
+    output: str | None,
+    as_json: bool,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """Refit on resampled text, to put intervals on similarities and neighbours.
+
+    INPUTS are as for train, or saved resamples. With --column and --group, each group gets its own.
+    """
+    from fastglove._runtime.checks import whole_number
+    from fastglove.cli.querying import suggesting
+    from fastglove.studies.resamples import Resamples, check_level
+    from fastglove.studies.rows import Rows, Similarity
+
+    if not (pairs or neighbors or output):
+        raise click.UsageError("nothing to do: give --pair, --neighbors or --output")
+    check_level(level)
+    whole_number("topn", topn, 0)
+    job = _Job(inputs, output, "resamples", options, fixed=("n", "unit", "only"))
+    with show_progress(quiet) as progress, job.client() as client:
+        if job.is_saved:
+            resamples = Resamples.load(inputs[0])
+        else:
+            asked = {"groups" if name == "only" else name: v for name, v in job.fixed.items()}
+            resamples = job.trainer.bootstrap(job.corpus, progress=progress, client=client, **asked)
+    if output is not None:
+        resamples.save(output)
+    parts: Any = {name: resamples[name] for name in resamples.groups} or {None: resamples}
+    with suggesting(resamples.vocabulary.words):
+        similar = Rows(
+            Similarity, (r for a, b in pairs for r in resamples.similarities(a, b, level))
+        )
+        for word in neighbors:
+            resamples.vocabulary.index(word)
+        near: list[Options] = [
+            {"group": name, "word": word, "neighbors": _dicts(part.most_similar(word, topn))}
+            for word in neighbors
+            for name, part in parts.items()
+            if word in part.vectors
+        ]
+    if as_json:
+        facts = {"resamples": resamples.n, "unit": resamples.unit, "level": level}
+        print_json(facts | {"similarities": _dicts(similar), "neighbors": near})
+        return
+    first = 0 if resamples.groups else 1
+    if pairs:
+        print_table([row[first:] for row in similar.cells()], left=3 - first)
+    for each in near:
+        where = f" in {each['group']}" if resamples.groups else ""
+        click.secho(printable(f"{each['word']}{where}"), bold=True)
+        print_table([[n["word"], f"{n['share']:.0%}"] for n in each["neighbors"]], left=1)
+    intervals = f"{100 * level:g}% intervals, from " * bool(pairs)
+    click.echo(f"{intervals}{resamples.n} resamples of the {resamples.unit}s.")
+
+
+class _Job:
+    """What the INPUTS are, and how to fit them. Saved results take no such settings."""
+
+    def __init__(
+        self,
+        inputs: tuple[str, ...],
+        output: str | None,
+        kind: str,
+        options: Options,
+        each_a_group: bool = False,
+        fixed: Sequence[str] = (),
+    ) -> None:
+        from fastglove._io.folders import StoredFolder, check_output_folder, stored_kind
+        from fastglove.cli.sources import Source
+
+        self.is_saved = len(inputs) == 1 and stored_kind(inputs[0]) is not None
+        typed = given(options).keys() - {"threads", "memory", "workdir", "scheduler"}
+        if self.is_saved:
+            StoredFolder(inputs[0], kind)
+            if typed:
+                name = min(typed).replace("_", "-")
+                raise click.UsageError(f"{inputs[0]} is fitted already: drop the option {name!r}")
+        self.fixed, parts = shared.take(options, *fixed), {}
+        if each_a_group and not self.is_saved:
+            parts = {
+                name: shared.take_corpus([path], dict(options)) for name, path in _named(inputs)
+            }
+        make = fastglove.Trainer.best if options.pop("best") else fastglove.Trainer
+        source = Source(inputs, options | {"records": False})
+        self.client = source.client
+        self.corpus, self.machine = parts or source.corpus, source.machine
+        self.trainer = make(**given(options, [*_SETTINGS, "vocabulary"]), **self.machine)
+        if output is not None:
+            check_output_folder(output, kind, source.paths())
+
+
+def _named(paths: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each path, under its name without endings if that tells them apart."""
+    if len(set(paths)) < 2:
+        raise click.UsageError("give a table with --column and --group, or a path for each group")
+    names = [Path(path).name.split(".")[0] for path in paths]
+    return zip(names if all(names) and len(set(names)) == len(names) else paths, paths, strict=True)
+
+
+def _dicts(rows: "Rows[Any]") -> list[dict[str, Any]]:
+    return [row._asdict() for row in rows]
