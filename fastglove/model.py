@@ -14,6 +14,7 @@ from fastglove._runtime.resources import StrPath, resolve_threads
 from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.settings import MODEL_PARTS, CountSettings, TrainSettings, documented
 from fastglove.text.vocabulary import Vocabulary
+from fastglove.vectors.induction import Inducer, Texts
 from fastglove.vectors.vectors import Vectors
 
 _ARRAYS = ("word_vectors", "context_vectors", "word_biases", "context_biases")
@@ -55,11 +56,27 @@ class Model:
 
     @cached_property
     def vectors(self) -> Vectors:
-        """Word plus context vectors: the ones to use."""
+        """The ones to use: word plus context vectors, after any `blend` and `subwords`."""
         total = allocate(self.word_vectors.shape, np.float32)
         for at in steps(*total.shape):
             np.add(self.word_vectors[at], self.context_vectors[at], out=total[at])
-        return Vectors(self.words, total, self.vocabulary.text)
+        return self._named(total)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether `vectors` are just the sum, and so can be made again."""
+        return not (self.settings.blend or self.settings.subwords)
+
+    def _named(self, matrix: Floats) -> Vectors:
+        return Vectors(self.words, matrix, self.vocabulary.text, self.vocabulary.counts)
+
+    def tokenize(self, text: str) -> list[str]:
+        """The words of a text, split and spelled as the corpus was, whether known or not.
+
+        Args:
+            text: Any string.
+        """
+        return self.vectors.tokenize(text)
 
     def part(self, name: str) -> Vectors:
         """One kind of the model's vectors.
@@ -71,7 +88,20 @@ class Model:
             return self.vectors
         sides = {"word": self.word_vectors, "context": self.context_vectors}
         matrix = np.hstack(list(sides.values())) if name == "both" else sides[name]
-        return Vectors(self.words, matrix, self.vocabulary.text)
+        return self._named(matrix)
+
+    def induce(self, word: str, texts: Texts) -> Floats:
+        """A vector for `word` as `texts` use it, to compare with `vectors` (à la carte).
+
+        Args:
+            word: A word or a phrase, known to the model or not.
+            texts: Strings, to split as the corpus was, or lists of tokens.
+        """
+        return self._inducer.induce(word, texts)
+
+    @cached_property
+    def _inducer(self) -> Inducer:
+        return Inducer(self.vectors, self.vocabulary.counts, self.counting)
 
     @documented
     def loss(self, counts: Cooccurrences, *, threads: int | None = None) -> float:
@@ -89,13 +119,16 @@ class Model:
     def __repr__(self) -> str:
         return (
             f"<Model ({self.settings.objective}) of {len(self.words):,} words, "
-            f"{self.settings.dim} dimensions, {len(self.history)} epochs>"
+            f"{self.settings.dim} dimensions, {len(self.history)} epochs"
+            f"{f', loss {self.history[-1]:.4f}' if self.history else ''}>"
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "vectors"}
+        made_again = ["_inducer", *["vectors"] * self.is_plain]
+        return {name: value for name, value in vars(self).items() if name not in made_again}
 
-    def save(self, path: StrPath) -> None:
+    @documented
+    def save(self, path: StrPath, *, threads: int | None = None) -> None:
         """Save the model for `fastglove.load` and `Vectors.load`.
 
         Args:
@@ -107,12 +140,14 @@ class Model:
             "counting": self.counting and asdict(self.counting),
             "history": self.history,
         }
-        with write_folder(path, "model", details) as folder:
+        with write_folder(path, "model", details, threads) as folder:
             for name in _ARRAYS:
                 folder.array(name, getattr(self, name))
-            shape = self.word_vectors.shape
-            sums = (self.word_vectors[at] + self.context_vectors[at] for at in steps(*shape))
-            folder.pieces("vectors", np.float32, shape, sums)
+            word, context = self.word_vectors, self.context_vectors
+            if self.is_plain:
+                folder.computed("vectors", "float32", word.shape, lambda at: word[at] + context[at])
+            else:
+                self.vectors.write(folder)
             details |= self.vocabulary.write(folder)
 
     @classmethod
@@ -126,5 +161,5 @@ class Model:
             settings=TrainSettings.stored(details["training"]),
             counting=details["counting"] and CountSettings.stored(details["counting"]),
         )
-        model.vectors = Vectors(vocabulary.words, folder.array("vectors"), vocabulary.text)
+        model.vectors = Vectors.read(folder, vocabulary)
         return model

@@ -29,12 +29,13 @@ TOKENIZERS = ("whitespace", "words", "chinese")
 DOCUMENTS = ("line", "paragraph", "file")
 DECODING_ERRORS = ("strict", "replace", "ignore")
 PROSE = {"tokenizer": "words", "lowercase": True, "punctuation": False, "documents": "paragraph"}
-BEST: dict[str, Any] = {"objective": "skipgram", "window": 15}
+BEST: dict[str, Any] = {"objective": "skipgram", "window": 20, "blend": 0.7, "subwords": True}
 WEIGHTINGS = ("harmonic", "linear", "flat")
 OPTIMIZERS = ("fast", "stanford")
 OBJECTIVES = ("glove", "skipgram")
 TRANSFORMS = ("ppmi", "coals", "log", "count")
 VECTOR_FORMATS = ("native", "glove", "word2vec", "word2vec-binary", "npy", "projector")
+VECTOR_DTYPES = ("float32", "float16", "int8")
 MODEL_PARTS = ("sum", "word", "context", "both")
 ANALOGY_METHODS = ("add", "mul")
 ANALOGY_CANDIDATES = 30_000
@@ -172,6 +173,25 @@ class TrainSettings(Settings):
     )
     alpha: float = setting(0.75, float, "The power in a cell's weight.", real_number, 0, 4)
     negatives: float = setting(5, float, "Skip-gram's, for each pair.", real_number, 0.1, 100)
+    warmup: int | None = setting(
+        None, int, "Epochs of GloVe that start skip-gram off.", whole_number, 0, MAX_EPOCHS
+    )
+    tied: bool | None = setting(
+        None,
+        bool,
+        "Learn word and context vectors as one, at half the cost; the default on large counts.",
+    )
+    blend: float = setting(
+        0.0,
+        float,
+        "Mix in this much of the vector that contexts predict.",
+        real_number,
+        0,
+        10,
+    )
+    subwords: bool = setting(
+        False, bool, "Use spelling too, for better rare words and for unseen ones."
+    )
     hold: float = setting(
         0.5, float, "How firmly the words of init stay: 0 free, 1 frozen.", real_number, 0, 1
     )
@@ -217,7 +237,11 @@ HELP = {name: each.metadata["help"] for name, each in FIELDS.items()} | {
     "memory": "The budget, such as 2GB; by default, 3/4 of what is free.",
     "workdir": "The folder for scratch data; by default, the temporary one.",
     "client": "A Dask client whose workers do the work. They must all see workdir.",
-    "progress": "A function that is given a `Progress` now and then.",
+    "topn": "How many words to list.",
+    "method": 'How terms combine: "add" (3CosAdd) or "mul" (3CosMul).',
+    "restrict": "Search only this many of the first words.",
+    "candidates": "Search only these words.",
+    "progress": "True for a bar, or a function that is given a `Progress` now and then.",
 }
 
 

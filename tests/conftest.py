@@ -6,6 +6,7 @@ from fastglove._native.dispatch import runnable
 from fastglove.text.demo import demo_documents
 
 from .helpers import topic_documents, write_corpus
+from .systems import pytest_collection_modifyitems  # noqa: F401
 
 hypothesis.settings.register_profile(
     "seeded",

@@ -57,6 +57,7 @@ cdef extern from "kernels.h" nogil:
         void (*sample)(const Sampling *, const Record *, int32_t, Visits *) noexcept nogil
         void (*measure_norms)(const Rule *, Block, int32_t) noexcept nogil
         Update learn_squared, measure_squared, learn_logistic, measure_logistic, learn_stanford
+        Update sum_contexts
 
 
 cdef class Simd:

@@ -15,6 +15,7 @@ class Step(IntEnum):
     NONE = 0
     ROWWISE = 1
     STANFORD = 2
+    SUM_CONTEXTS = 3
 
 class Side:
     def __init__(
@@ -23,6 +24,15 @@ class Side:
         scalars: NDArray[np.float32],
         squares: NDArray[np.float32],
     ) -> None: ...
+
+class Shelf:
+    def __init__(self, blocks: int) -> None: ...
+    def add(
+        self, stripe: int, first_tile: int, starts: NDArray[np.int64], records: NDArray[np.uint64]
+    ) -> None: ...
+
+class Tie:
+    def __init__(self, shares: NDArray[np.float32], signs: NDArray[np.float32]) -> None: ...
 
 class Noise:
     def __init__(
@@ -59,15 +69,17 @@ class Sweep:
         mirrored: bool,
         share: tuple[float, float],
         scales: NDArray[np.float32] | None,
+        tie: Tie | None,
     ) -> None: ...
     def cancel(self) -> None: ...
-    def stripe_order(self) -> list[int]: ...
+    def has_tasks(self) -> bool: ...
+    def tiles_of(self, task: int) -> tuple[int, int, int]: ...
+    def work(self, space: Workspace, shelf: Shelf, enough: int) -> tuple[int, int | None]: ...
     def loss(self) -> float: ...
     def train(
         self,
         space: Workspace,
-        turn: int,
-        stripe: int,
+        task: int,
         first_tile: int,
         starts: NDArray[np.int64],
         records: NDArray[np.uint64],

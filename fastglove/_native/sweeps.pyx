@@ -1,15 +1,21 @@
 """One pass of AdaGrad over the record store.
 
-A sweep takes the stripes (one block of columns against every block of rows) in a given order. A
-thread works through a stripe tile by tile, with its columns in cache, and enters a block of rows
-only after the stripe before has left it. So no two threads ever hold the same parameter, nothing
-is locked, and the result is that of one thread doing the stripes in order, bit for bit.
+A thread works through a stripe (one block of columns against every block of rows) tile by tile,
+with its columns in cache. The stripes take turns, in a shuffled order. Each starts one tile before
+the last one did, so that none waits at its start, and is finished in a second round:
+
+    turn 0   b b b a        Each letter is a tile. A turn's "a" tiles are one task, and its "b"
+    turn 1   b b a a        tiles another. Threads claim all the first in order, then the second,
+    turn 2   b a a a        and enter a block of rows only when the task before has left it.
+    turn 3   a a a a
+
+So no two threads ever hold the same parameter, nothing is locked, and the result is that of one
+thread doing the tasks in order, bit for bit.
 """
 
 cimport cython
 from libc.math cimport log2
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
-from posix.unistd cimport usleep
 
 import numpy as np
 
@@ -17,20 +23,16 @@ from .dispatch cimport (
     LONGEST_ROW, LOTS, WIDEST, Block, Record, Rule, Sampling, Scalars, Simd, Update, Visits
 )
 from .hashing cimport mix, unit_interval
-
-cdef extern from "<sched.h>" nogil:
-    int sched_yield()
-
-cdef extern from * nogil:
-    int32_t load_acquire "__atomic_load_n"(const int32_t *, int)
-    void store_release "__atomic_store_n"(int32_t *, int32_t, int)
-    enum:
-        ACQUIRE "__ATOMIC_ACQUIRE"
-        RELEASE "__ATOMIC_RELEASE"
+from .waiting cimport add_one, load, nap, publish
 
 cdef enum:
     RECORDS_AT_ONCE = 2048
     NOISE_ENTRIES_PER_WORD = 16
+    DRAWS_AT_ONCE = 8
+
+# Where a row's next positive goes among its negatives, and the step to the next, in 2 ** -32.
+ctypedef struct Spread:
+    int64_t positives, place, step
 
 CHUNK_RECORDS = RECORDS_AT_ONCE
 
@@ -42,6 +44,7 @@ cpdef enum Step:
     NONE = 0  # only measures
     ROWWISE = 1
     STANFORD = 2
+    SUM_CONTEXTS = 3
 
 
 @cython.final
@@ -61,6 +64,52 @@ cdef class Side:
         if self.squares.shape[0]:
             block.squares = &self.squares[index, 0, 0]
         return block
+
+
+@cython.final
+cdef class Shelf:
+    """Where the tiles that are in memory lie, so that threads reach them without the GIL."""
+
+    cdef Py_ssize_t[:, ::1] addresses, sizes  # by stripe and tile; a size of -1 if not here
+    cdef list held
+
+    def __init__(self, Py_ssize_t blocks):
+        self.addresses = np.zeros((blocks, blocks), np.intp)
+        self.sizes, self.held = np.full((blocks, blocks), -1, np.intp), []
+
+    def add(self, Py_ssize_t stripe, Py_ssize_t first_tile, const int64_t[::1] starts,
+            const uint64_t[::1] records):
+        cdef Py_ssize_t at, origin = <Py_ssize_t>&records[0] if records.shape[0] else 0
+        self.held.append(records)
+        for at in range(starts.shape[0] - 1):
+            self.addresses[stripe, first_tile + at] = origin + starts[at] * sizeof(Record)
+            self.sizes[stripe, first_tile + at] = starts[at + 1] - starts[at]
+
+
+@cython.final
+cdef class Tie:
+    """Makes each word's two vectors equal, but for `signs`, and its two biases too."""
+
+    cdef const float[:, ::1] shares  # of the word side in their mean, by block and local id
+    cdef const float[::1] signs
+
+    def __init__(self, const float[:, ::1] shares, const float[::1] signs):
+        self.shares, self.signs = shares, signs
+
+    cdef void join(self, Py_ssize_t index, Block words, Block contexts) noexcept nogil:
+        cdef Py_ssize_t row, at, stride = self.signs.shape[0]
+        cdef const float *signs = &self.signs[0]
+        cdef float *word
+        cdef float *context
+        cdef float share, mean
+        for row in range(self.shares.shape[1]):
+            share = self.shares[index, row]
+            word, context = words.vectors + row * stride, contexts.vectors + row * stride
+            for at in range(stride):
+                mean = share * word[at] + (1 - share) * signs[at] * context[at]
+                word[at], context[at] = mean, signs[at] * mean
+            mean = share * words.scalars[row].bias + (1 - share) * contexts.scalars[row].bias
+            words.scalars[row].bias = contexts.scalars[row].bias = mean
 
 
 @cython.final
@@ -87,6 +136,7 @@ cdef class Workspace:
     cdef uint32_t[:, ::1] memory
     cdef Visits cells, mixed
     cdef Py_ssize_t capacity
+    cdef int64_t[:, ::1] spreads
     # Columns by falling frequency, each repeated in proportion to its mass.
     cdef uint16_t[::1] noise_columns
     cdef int32_t[::1] noise_starts
@@ -95,7 +145,8 @@ cdef class Workspace:
 
     def __init__(self, Py_ssize_t block_size):
         self.capacity = RECORDS_AT_ONCE + block_size
-        self.memory = np.zeros((8, self.capacity + 2 * WIDEST), np.uint32)
+        self.memory = np.zeros((8, 3 * self.capacity + 2 * WIDEST), np.uint32)
+        self.spreads = np.zeros((block_size, 3), np.int64)
         self.cells, self.mixed = self.visits(0), self.visits(4)
         self.noise_columns = np.zeros(NOISE_ENTRIES_PER_WORD * block_size + 1, np.uint16)
         self.noise_starts = np.zeros(block_size + 1, np.int32)
@@ -120,28 +171,34 @@ cdef class Sweep:
     cdef Sampling sampling
     cdef uint64_t seed, sweep_seed
     cdef bint mirrored, needs_norms
-    cdef int32_t cancelled
-    cdef int32_t[:, ::1] tiles_done  # a cache line for each turn
-    cdef double[::1] losses
+    cdef Tie tie
+    cdef Py_ssize_t blocks, tasks
+    cdef int32_t cancelled, claimed
+    cdef int32_t[:, ::1] visits  # to each block of rows so far, with a cache line for each
+    cdef const Py_ssize_t[::1] stripes  # by turn
+    cdef double[::1] losses  # by task
     cdef const float[:, ::1] scales
 
     def __init__(
         self, Simd simd, Loss loss, Step step, Side rows, Side columns, Noise noise, *,
         int dim, float rate, float bias_rate, float limit,
         double x_max, float alpha, double threshold, uint64_t seed, int epoch, bint mirrored,
-        tuple share, const float[:, ::1] scales,
+        tuple share, const float[:, ::1] scales, Tie tie,
     ):
         """`mirrored` marks the second sweep over one stored triangle, which skips the diagonal.
-        `share` is the part of the cells to visit, from (0, 1) for all."""
+        `share` is the part of the cells to visit, from (0, 1) for all. With `tie`, a third round
+        of tasks joins the sides of each block."""
         if rows.vectors.shape[2] > LONGEST_ROW or rows.vectors.shape[2] % simd.lanes:
             raise ValueError("the rows do not fit the registers")
         self.simd, self.rows, self.columns, self.noise = simd, rows, columns, noise
         if (loss == Loss.LOGISTIC) != (noise is not None) or (
-            step == Step.STANFORD and loss != Loss.SQUARED
+            step >= Step.STANFORD and (noise is not None or not rows.squares.shape[0])
         ):
             raise ValueError("no kernel has that loss with that step and noise")
         if step == Step.STANFORD:
             self.update = simd.kernels.learn_stanford
+        elif step == Step.SUM_CONTEXTS:
+            self.update = simd.kernels.sum_contexts
         elif loss == Loss.SQUARED:
             self.update = (
                 simd.kernels.measure_squared if step == Step.NONE else simd.kernels.learn_squared
@@ -161,56 +218,104 @@ cdef class Sweep:
         self.seed, self.mirrored = mix(seed), mirrored
         cdef uint64_t part = self.sampling.first_lot
         self.sweep_seed = mix(self.seed + 2 * epoch + mirrored + (part << 40))
-        self.tiles_done = np.zeros((rows.vectors.shape[0], 16), np.int32)
-        self.losses = np.zeros(rows.vectors.shape[0])
+        self.tie, self.blocks = tie, rows.vectors.shape[0]
+        self.tasks = self.blocks * (2 if tie is None else 3)
+        self.visits = np.zeros((self.blocks, 16), np.int32)
+        self.losses = np.zeros(2 * self.blocks)
+        cdef Py_ssize_t stripe
+        keys = [mix(mix(self.sweep_seed) + stripe) for stripe in range(self.blocks)]
+        self.stripes = np.argsort(np.array(keys, np.uint64))
 
     def cancel(self):
         """Make every running and later call return at once."""
-        store_release(&self.cancelled, 1, RELEASE)
-
-    def stripe_order(self):
-        """A shuffle of the stripes that depends on the seed, the epoch and the direction."""
-        cdef Py_ssize_t stripe
-        keys = [mix(mix(self.sweep_seed) + stripe) for stripe in range(self.losses.shape[0])]
-        return np.argsort(np.array(keys, np.uint64)).tolist()
+        publish(&self.cancelled, 1)
 
     def loss(self):
         return float(np.sum(self.losses))
 
-    def train(self, Workspace space, Py_ssize_t turn, Py_ssize_t stripe, Py_ssize_t first_tile,
+    def has_tasks(self):
+        return load(&self.claimed) < self.tasks and not load(&self.cancelled)
+
+    def tiles_of(self, Py_ssize_t task):
+        """The stripe of a task of the first two rounds, and the range of its tiles."""
+        return self.stripes[task % self.blocks], self.first_tile(task), self.end_tile(task)
+
+    cdef inline Py_ssize_t first_tile(self, Py_ssize_t task) noexcept nogil:
+        return self.blocks - 1 - task if task < self.blocks else 0
+
+    cdef inline Py_ssize_t end_tile(self, Py_ssize_t task) noexcept nogil:
+        return self.blocks if task < self.blocks else 2 * self.blocks - 1 - task
+
+    def work(self, Workspace space, Shelf shelf, Py_ssize_t enough):
+        """Claim tasks and do them, until they have held `enough` records. Returns that number,
+        and any task that is not on the `shelf`, which the caller must pass to `train`."""
+        cdef Py_ssize_t task, stripe, tile, done = 0, left = -1
+        with nogil:
+            while done < enough and left < 0 and not load(&self.cancelled):
+                task = add_one(&self.claimed)
+                if task >= self.tasks:
+                    break
+                stripe = self.stripes[task % self.blocks]
+                if task >= 2 * self.blocks:
+                    self.join_sides(task % self.blocks)
+                    continue
+                for tile in range(self.first_tile(task), self.end_tile(task)):
+                    if shelf.sizes[stripe, tile] < 0:
+                        left = task
+                for tile in range(self.first_tile(task), self.end_tile(task) if left < 0 else 0):
+                    done += shelf.sizes[stripe, tile]
+                    self.visit(
+                        space, task, tile, <Record *>shelf.addresses[stripe, tile],
+                        shelf.sizes[stripe, tile],
+                    )
+        return done, None if left < 0 else left
+
+    def train(self, Workspace space, Py_ssize_t task, Py_ssize_t first_tile,
               const int64_t[::1] starts, const uint64_t[::1] records):
-        """Train the next tiles of `stripe`, which is number `turn` of this sweep."""
-        cdef Py_ssize_t at, tile
+        """Train the next tiles of a claimed task."""
+        cdef Py_ssize_t at
         cdef const Record *source = <Record *>&records[0] if records.shape[0] else NULL
         with nogil:
-            if first_tile == 0:
-                space.loss = 0
-                if self.needs_norms:
-                    self.simd.kernels.measure_norms(
-                        &self.rule, self.columns.block(stripe), self.columns.vectors.shape[1]
-                    )
-                if self.noise is not None:
-                    self.deal_noise(space, stripe)
             for at in range(starts.shape[0] - 1):
-                tile = first_tile + at
-                if not self.wait(turn, tile):
-                    break
-                self.train_tile(
-                    space, tile, stripe, source + starts[at], starts[at + 1] - starts[at]
+                self.visit(
+                    space, task, first_tile + at, source + starts[at], starts[at + 1] - starts[at]
                 )
-                store_release(&self.tiles_done[turn, 0], tile + 1, RELEASE)
-            self.losses[turn] = space.loss
 
-    cdef bint wait(self, Py_ssize_t turn, Py_ssize_t tile) noexcept nogil:
-        cdef int tries = 0
-        while not load_acquire(&self.cancelled, ACQUIRE):
-            if turn == 0 or load_acquire(&self.tiles_done[turn - 1, 0], ACQUIRE) > tile:
-                return True
-            if tries < 2000:
-                tries += 1
-                sched_yield()
+    cdef void visit(self, Workspace space, Py_ssize_t task, Py_ssize_t tile,
+                    const Record *records, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t turn = task % self.blocks, stripe = self.stripes[turn]
+        cdef Py_ssize_t place = (turn + tile + 1) % self.blocks
+        if tile == self.first_tile(task):
+            space.loss = 0
+            if self.noise is not None:
+                self.deal_noise(space, stripe)
+            if task >= self.blocks:
+                self.wait(self.blocks - 1, turn + 1)  # for the first task of this turn
+            elif self.needs_norms:
+                self.simd.kernels.measure_norms(
+                    &self.rule, self.columns.block(stripe), self.columns.vectors.shape[1]
+                )
+        if self.wait(tile, place):
+            self.train_tile(space, tile, stripe, records, count)
+            self.losses[task] = space.loss
+            publish(&self.visits[tile, 0], place + 1)
+
+    cdef void join_sides(self, Py_ssize_t turn) noexcept nogil:
+        cdef Py_ssize_t block = self.stripes[turn]
+        cdef Py_ssize_t last_tile = (2 * self.blocks - 2 - turn) % self.blocks
+        if self.wait(last_tile, self.blocks) and self.wait(block, self.blocks):
+            if self.mirrored:
+                self.tie.join(block, self.columns.block(block), self.rows.block(block))
             else:
-                usleep(50)
+                self.tie.join(block, self.rows.block(block), self.columns.block(block))
+
+    cdef bint wait(self, Py_ssize_t tile, Py_ssize_t visits) noexcept nogil:
+        cdef int64_t tries = 0
+        while not load(&self.cancelled):
+            if load(&self.visits[tile, 0]) >= visits:
+                return True
+            nap(tries > 2000)
+            tries += 1
         return False
 
     cdef void train_tile(self, Workspace space, Py_ssize_t tile, Py_ssize_t stripe,
@@ -224,7 +329,7 @@ cdef class Sweep:
         if self.scales is not None:
             sampling.row_scales = &self.scales[tile, 0]
             sampling.column_scales = &self.scales[stripe, 0]
-        while not load_acquire(&self.cancelled, ACQUIRE):
+        while not load(&self.cancelled):
             end = min(at + RECORDS_AT_ONCE, count)
             while end < count and records[end].key >> 16 == records[end - 1].key >> 16:
                 end += 1
@@ -264,45 +369,64 @@ cdef class Sweep:
     cdef void train_with_noise(self, Workspace space, Py_ssize_t tile, Py_ssize_t stripe,
                                Py_ssize_t first_row, Py_ssize_t end_row,
                                const char *upcoming) noexcept nogil:
-        """Train the sampled cells of these rows, with each row's negatives spread among them."""
+        """Train the sampled cells of these rows, with each row's negatives spread among them.
+        Most rows have only a few of either, so the loops avoid branches that follow them."""
         cdef Block rows = self.rows.block(tile), columns = self.columns.block(stripe)
         cdef Visits cells = space.cells, mixed = space.mixed
-        cdef const uint16_t *noise_columns
-        cdef uint64_t state, choices
-        cdef uint32_t row, negative
-        cdef int32_t at = 0, first, filled = 0, capacity = space.capacity
-        cdef int64_t positives, visits, owed, _visit
-        cdef bint positive
-        cdef float noise_weight = self.noise.weight
-        for row in range(first_row, end_row):
-            positives = 0
-            while at + positives < cells.count and cells.keys[at + positives] >> 16 == row:
-                positives += 1
-            # In one triangle a row meets only the words that are no more frequent than itself.
-            first = 0
-            if self.noise.one_triangle:
-                first = space.noise_starts[self.noise.ranks[row] + (stripe < tile + self.mirrored)]
-            noise_columns = &space.noise_columns[0] + first
-            choices = space.noise_starts[space.noise_starts.shape[0] - 1] - first
-            state = mix(self.sweep_seed ^ (<uint64_t>stripe << 48 | <uint64_t>tile << 32 | row))
-            visits = positives + <int64_t>(
-                self.noise.row_masses[tile, row] * <int64_t>choices * space.noise_unit
-                + unit_interval(state)
-            )
-            owed = visits // 2
-            for _visit in range(visits):
-                owed += positives
-                positive = owed >= visits
-                owed -= visits * positive
-                state = state * 6364136223846793005ULL + 1442695040888963407ULL
-                negative = row << 16 | noise_columns[(state >> 32) * choices >> 32]
-                mixed.keys[filled] = cells.keys[at] if positive else negative
-                mixed.weights[filled] = cells.weights[at] if positive else noise_weight
-                mixed.targets[filled] = positive
-                at += positive
-                filled += 1
-                if filled == capacity:
-                    mixed.count, filled = filled, 0
-                    space.loss += self.update(&self.rule, &mixed, rows, columns, upcoming)
-        mixed.count = filled
-        space.loss += self.update(&self.rule, &mixed, rows, columns, upcoming)
+        cdef Spread *spreads = <Spread *>&space.spreads[0, 0]
+        cdef Spread *spread
+        cdef uint64_t salt = self.sweep_seed ^ (<uint64_t>stripe << 48 | <uint64_t>tile << 32)
+        cdef Py_ssize_t at, place, done = 0, end = 0, row = first_row
+        for at in range(first_row, end_row):
+            spreads[at].positives = 0
+        for at in range(cells.count):
+            spreads[cells.keys[at] >> 16].positives += 1
+        while row < end_row:
+            mixed.count = 0
+            while row < end_row and mixed.count <= space.capacity:
+                self.add_negatives(space, tile, stripe, row, mix(salt ^ row), spreads + row, &mixed)
+                end += spreads[row].positives
+                row += 1
+            for at in range(done, end):
+                spread = spreads + (cells.keys[at] >> 16)
+                place, spread.place = spread.place >> 32, spread.place + spread.step
+                mixed.keys[place], mixed.weights[place] = cells.keys[at], cells.weights[at]
+                mixed.targets[place] = 1
+            done = end
+            space.loss += self.update(&self.rule, &mixed, rows, columns, upcoming)
+
+    cdef inline void add_negatives(self, Workspace space, Py_ssize_t tile, Py_ssize_t stripe,
+                                   uint32_t row, uint64_t chance, Spread *spread,
+                                   Visits *mixed) noexcept nogil:
+        """Fill all the row's visits with negatives, and say which its positives will replace."""
+        # In one triangle a row meets only the words that are no more frequent than itself.
+        cdef Py_ssize_t first = 0, at = 0, k
+        if self.noise.one_triangle:
+            first = space.noise_starts[self.noise.ranks[row] + (stripe < tile + self.mirrored)]
+        cdef const uint16_t *columns = &space.noise_columns[0] + first
+        cdef int64_t choices = space.noise_starts[space.noise_starts.shape[0] - 1] - first
+        cdef int64_t visits = <int64_t>(
+            self.noise.row_masses[tile, row] * choices * space.noise_unit + unit_interval(chance)
+        )
+        cdef float weight = self.noise.weight
+        if visits > space.capacity:
+            weight, visits = weight * visits / space.capacity, space.capacity
+        visits += spread.positives
+        spread.step = <int64_t>(visits * 4294967296.0 / max(spread.positives, 1))
+        spread.place = (<int64_t>mixed.count << 32) + spread.step // 2
+        cdef uint32_t *keys = mixed.keys + mixed.count
+        cdef float *weights = mixed.weights + mixed.count
+        cdef float *targets = mixed.targets + mixed.count
+        cdef uint32_t draw = <uint32_t>chance
+        while True:
+            for k in range(DRAWS_AT_ONCE):
+                draw += 0x9e3779b9U  # the golden ratio spreads the draws evenly
+                keys[at + k] = row << 16 | columns[draw * choices >> 32]
+            for k in range(DRAWS_AT_ONCE):
+                weights[at + k] = weight
+            for k in range(DRAWS_AT_ONCE):
+                targets[at + k] = 0
+            at += DRAWS_AT_ONCE
+            if at >= visits:
+                break
+        mixed.count += visits

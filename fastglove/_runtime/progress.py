@@ -1,7 +1,12 @@
 """How long stages tell their caller where they are."""
 
+import sys
+import time
 from collections.abc import Callable
+from datetime import timedelta
 from typing import NamedTuple
+
+from fastglove._runtime.resources import si_prefixed
 
 
 class Progress(NamedTuple):
@@ -14,7 +19,50 @@ class Progress(NamedTuple):
     loss: float | None = None
 
 
-ProgressCallback = Callable[[Progress], object]
+ProgressCallback = Callable[[Progress], object] | bool  # True for a bar
+
+_BAR_WIDTH = 20
+_SECONDS_BETWEEN_BARS = 0.1
+
+
+class Clock:
+    """Words for how fast the current stage is going."""
+
+    def __init__(self) -> None:
+        self._starts: dict[str, tuple[float, int]] = {}
+
+    def describe(self, report: Progress) -> str:
+        now = time.monotonic()
+        start, done_at_start = self._starts.setdefault(report.stage, (now, report.done))
+        rate = (report.done - done_at_start) / max(now - start, 1e-9)
+        parts = [f"{_short(report.done)} {report.unit}", f"{_short(rate)}/s"]
+        if report.done == report.total:
+            parts.append(f"in {now - start:.1f} s")
+        elif report.total and rate:
+            parts.append(f"{timedelta(seconds=round((report.total - report.done) / rate))} left")
+        if report.loss is not None:
+            parts.append(f"loss {report.loss:.4f}")
+        return ", ".join(parts)
+
+
+def _short(number: float) -> str:
+    return "".join(si_prefixed(number))
+
+
+class _Bar:
+    """One stage's line, redrawn after a carriage return, which terminals and notebooks obey."""
+
+    def __init__(self) -> None:
+        self._clock, self._next_time, self._width = Clock(), 0.0, 0
+
+    def __call__(self, report: Progress) -> None:
+        is_last = report.done == report.total
+        if is_last or time.monotonic() >= self._next_time:
+            filled = _BAR_WIDTH * report.done // report.total if report.total else 0
+            bar = ("#" * filled).ljust(_BAR_WIDTH, ".")
+            line = f"{report.stage:<10} [{bar}] {self._clock.describe(report)}".ljust(self._width)
+            print(f"\r{line}", end="\n" * is_last, file=sys.stderr, flush=True)
+            self._next_time, self._width = time.monotonic() + _SECONDS_BETWEEN_BARS, len(line)
 
 
 class Meter:
@@ -28,7 +76,7 @@ class Meter:
         unit: str,
         done: int = 0,
     ) -> None:
-        self._callback = callback
+        self._callback = _Bar() if callback is True else callback or None
         self._state = Progress(stage, done, total, unit)
         self.advance(0)
 

@@ -18,12 +18,15 @@ from fastglove.settings import SpectralSettings, TrainSettings
 if TYPE_CHECKING:
     from fastglove.cli.sources import Source
 
+_SMALL_CORPUS = 10_000_000  # tokens
+
 inputs = click.argument("inputs", nargs=-1, required=True)
 
 
 @click.command()
 @click.argument("inputs", nargs=-1)
 @shared.output("The model's folder.")
+@shared.flag("--best", help="Use the highest-scoring settings, but for any that are given.")
 @shared.declared(*(f.name for f in fields(TrainSettings) if f.name not in ("seed", "subsample")))
 @option("--init", metavar="PATH", help="A model or a vector file to fine-tune.")
 @option("--checkpoint", metavar="FOLDER", help="Keep the run here; the same command resumes it.")
@@ -38,8 +41,9 @@ def train(
     INPUTS are text files (also .gz, .bz2, .xz, .zst), folders or archives of them, or - for
     standard input. With --column or --item they are tables: CSV, TSV, JSON lines or Parquet.
     """
-    trainer, source = fastglove.Trainer, _source(inputs, output, "model", options)
-    init = options.pop("init")
+    is_best = options.pop("best")
+    trainer = fastglove.Trainer.best if is_best else fastglove.Trainer
+    source, init = _source(inputs, output, "model", options), options.pop("init")
     with show_progress(quiet) as progress, source.client() as client:
         model = trainer(**given(options), **source.machine).fit(
             source.open(),
@@ -50,6 +54,10 @@ def train(
             client=client,
         )
     _announce(model, output, quiet)
+    counts = model.vocabulary.counts
+    is_plain = not (is_best or init or given(options, ("objective", "optimizer", "subwords")))
+    if is_plain and not quiet and counts is not None and counts.sum() < _SMALL_CORPUS:
+        click.echo("tip: on a corpus this small, --best gives much better vectors", err=True)
 
 
 @click.command()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +49,7 @@ def suggesting(words: list[str]) -> Iterator[None]:
 @vectors_input
 @click.argument("words", nargs=-1, required=True)
 @option("--negative", metavar="WORD", multiple=True, default=(), help="A word to move away from.")
+@option("--candidates", metavar="FILE", help="Search only these words, one a line.")
 @topn
 @method
 @shared.as_json
@@ -56,6 +57,7 @@ def neighbors(
     vectors: str,
     words: list[str],
     negative: list[str],
+    candidates: str | None,
     topn: int,
     method: str,
     as_json: bool,
@@ -66,8 +68,11 @@ def neighbors(
     VECTORS is a saved model, or a GloVe or word2vec file.
     """
     space = fastglove.Vectors.load(vectors, **reading)
+    among = fastglove.Vocabulary.load(candidates, reading["encoding"]) if candidates else None
     with suggesting(space.words):
-        found = space.most_similar_batch(words, [negative] * len(words), topn, method=method)
+        found = space.most_similar_batch(
+            words, [negative] * len(words), topn, method=method, candidates=among
+        )
     if as_json:
         print_json({word: _listed(near) for word, near in zip(words, found, strict=True)})
         return
@@ -117,6 +122,9 @@ def evaluate(
     rows = [("file", "metric", "score", "coverage", "known", "of")]
     for result in results:
         rows.append(_row(result, ""))
+        if result.unseen:
+            known, score = result.known + result.unseen, result.score_with_unseen
+            rows.append(_row(replace(result, name="with unseen", known=known, score=score), "  "))
         rows += [_row(section, "  ") for section in result.sections if sections]
     print_table(rows, left=2)
 
@@ -126,8 +134,19 @@ def evaluate(
 @shared.output("The file to write, or -; .gz, .bz2, .xz or .zst compresses it.")
 @option("--format", default="glove", type=settings.VECTOR_FORMATS, help="Of the output.")
 @option("--part", default="sum", type=settings.MODEL_PARTS, help="Which of a model's vectors.")
+@option("--dtype", default="float32", type=settings.VECTOR_DTYPES, help="Of the native format.")
+@option("--words", metavar="FILE", help="Write only these words, one a line.")
+@flag("--subwords", help=settings.HELP["subwords"])
 def export(
-    vectors: str, output: str, format: str, part: str, limit: int | None, encoding: str
+    vectors: str,
+    output: str,
+    format: str,
+    part: str,
+    dtype: str,
+    words: str | None,
+    subwords: bool,
+    limit: int | None,
+    encoding: str,
 ) -> None:
     """Write vectors in another tool's format."""
     from fastglove._io.folders import StoredFolder, check_output_folder, stored_kind
@@ -135,6 +154,7 @@ def export(
     from fastglove.vectors.writing import output_paths
 
     inputs = [vectors, *(StoredFolder(vectors).paths() if stored_kind(vectors) else ())]
+    inputs += filter(None, [words])
     if format == "native":
         check_output_folder(output, "vectors", inputs)
     else:
@@ -145,8 +165,12 @@ def export(
         if stored_kind(vectors) != "model":
             raise SettingError(f"--part {part} needs a saved model, and {vectors} is not one")
         matrix = fastglove.load(vectors).part(part).matrix[:limit]
-        space = fastglove.Vectors(space.words, matrix, space.text)
-    space.save(output, format)
+        space = fastglove.Vectors(space.words, matrix, space.text, space.counts)
+    if subwords:
+        space = space.with_subwords()
+    if words is not None:
+        space = space.subset(fastglove.Vocabulary.load(words, encoding).words)
+    space.save(output, format, dtype=dtype)
 
 
 def _listed(neighbours: list[tuple[str, float]]) -> list[dict[str, Any]]:

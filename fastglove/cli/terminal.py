@@ -5,12 +5,10 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 
 import click
 
-from fastglove._runtime.progress import Progress, ProgressCallback
-from fastglove._runtime.resources import si_prefixed
+from fastglove._runtime.progress import Clock, Progress, ProgressCallback
 from fastglove._runtime.words import printable
 
 _LOG_EVERY_SECONDS = 10
@@ -28,31 +26,11 @@ def show_progress(quiet: bool = False) -> Iterator[ProgressCallback | None]:
         yield _Log()
 
 
-class _Clock:
-    """Words for how fast the current stage is going."""
-
-    def __init__(self) -> None:
-        self._starts: dict[str, tuple[float, int]] = {}
-
-    def describe(self, report: Progress) -> str:
-        now = time.monotonic()
-        start, done_at_start = self._starts.setdefault(report.stage, (now, report.done))
-        rate = (report.done - done_at_start) / max(now - start, 1e-9)
-        parts = [f"{_short(report.done)} {report.unit}", f"{_short(rate)}/s"]
-        if report.done == report.total:
-            parts.append(f"in {now - start:.1f} s")
-        elif report.total and rate:
-            parts.append(f"{timedelta(seconds=round((report.total - report.done) / rate))} left")
-        if report.loss is not None:
-            parts.append(f"loss {report.loss:.4f}")
-        return ", ".join(parts)
-
-
 class _Log:
     """A line when a stage ends or has its first loss, and now and then in between."""
 
     def __init__(self) -> None:
-        self._clock = _Clock()
+        self._clock = Clock()
         self._last_time = time.monotonic()
         self._last_loss: float | None = None
 
@@ -74,7 +52,7 @@ def _bars() -> Iterator[ProgressCallback]:
         progress.BarColumn(bar_width=16),
         progress.TextColumn("{task.fields[text]}", markup=False),
     )
-    clock = _Clock()
+    clock = Clock()
     tasks: dict[str, progress.TaskID] = {}
     with progress.Progress(
         *columns, console=console.Console(stderr=True), redirect_stdout=False
@@ -87,10 +65,6 @@ def _bars() -> Iterator[ProgressCallback]:
             bars.update(tasks[report.stage], completed=report.done, total=report.total, text=text)
 
         yield draw
-
-
-def _short(number: float) -> str:
-    return "".join(si_prefixed(number))
 
 
 def print_json(value: object) -> None:

@@ -91,7 +91,8 @@ def svd(
     scales = np.where(values > 1e-7 * values[0], signs * values**reweighing.exponent, 0).astype(
         np.float32
     )
-    return Vectors(counts.words, np.multiply(left, scales, order="C"), counts.vocabulary.text)
+    matrix, known = np.multiply(left, scales, order="C"), counts.vocabulary
+    return Vectors(known.words, matrix, known.text, known.counts)
 
 
 def _check_rank(dim: int, columns: int) -> None:

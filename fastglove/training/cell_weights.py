@@ -24,7 +24,8 @@ Sums = NDArray[np.float64]
 class CellWeights:
     """The cells' weights, summed to within a few percent."""
 
-    masses: NDArray[np.float64]  # by side and slot
+    masses: Sums  # by side and slot
+    stored_masses: Sums  # the same, of the one triangle that symmetric counts keep
     cells: int
     blank_loss: float  # of GloVe with all parameters at zero
     x_max: float
@@ -57,8 +58,9 @@ class CellWeights:
             own = factors[tiles.tiles], factors[stripe]
             return add_weights(tiles.records, tiles.starts, x_max, alpha, *own, rows, columns, 0)
 
-        masses, squares = _sum_by_word(store, add, workers)
-        return cls(masses, cells, squares * math.log(2) ** 2 / 2 / cells, x_max, alpha, scales)
+        stored, squares = _sum_by_word(store, add, workers)
+        blank_loss = (1 + store.symmetric) * squares * math.log(2) ** 2 / 2 / cells
+        return cls(_whole(store, stored), stored, cells, blank_loss, x_max, alpha, scales)
 
 
 def margins(store: RecordStore, workers: Workers) -> Sums:
@@ -68,7 +70,11 @@ def margins(store: RecordStore, workers: Workers) -> Sums:
         add_counts(piece.records, piece.starts, rows, columns)
         return 0
 
-    return _sum_by_word(store, add, workers)[0]
+    return _whole(store, _sum_by_word(store, add, workers)[0])
+
+
+def _whole(store: RecordStore, sums: Sums) -> Sums:
+    return sums + sums[::-1] if store.symmetric else sums
 
 
 def _sum_by_word(
@@ -89,8 +95,6 @@ def _sum_by_word(
     for rows, subtotal in workers.map(add_group, spans(blocks, -(-blocks // _GROUPS))):
         sums[0] += rows
         total += subtotal
-    if store.symmetric:
-        sums[:], total = sums.sum(axis=0), 2 * total
     return sums.reshape(2, -1), total
 
 

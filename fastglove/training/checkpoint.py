@@ -29,7 +29,7 @@ from fastglove.text.sources import Fingerprint
 from fastglove.text.vocabulary import words_checksum
 from fastglove.training.run import Recipe, Training
 
-_CHOSEN = ("epochs", "learning_rate", "x_max")
+_CHOSEN = ("epochs", "learning_rate", "x_max", "warmup", "tied")
 # What runs had before these settings existed.
 _FORMAT_1 = {"punctuation": True, "documents": "line", "phrases": [], "finds_phrases": False}
 _MOST_PARTS = 64
@@ -66,6 +66,10 @@ class Checkpoint:
         self.path, self._counts_path = Path(path), Path(path, "counts")
         self._details = StoredFolder(path).details if stored_kind(path) else {}
         self.has_counts = stored_kind(self._counts_path) is not None
+
+    @property
+    def _has_state(self) -> bool:
+        return bool(self._details.get("history") or self._details.get("warmed"))
 
     def resume(self, recipe: Recipe) -> Cooccurrences:
         """The counts, for a run that is given no source."""
@@ -105,7 +109,7 @@ class Checkpoint:
 
     def _begin(self, source: Fingerprint | None, settings: Mapping[str, Any]) -> None:
         """Begin a run, unless the checkpoint holds work, which must then be this run's."""
-        if self.has_counts or self._details.get("history"):
+        if self.has_counts or self._has_state:
             self._require_same_source(source)
             self._require_same_settings(settings)
             return
@@ -145,19 +149,23 @@ class Checkpoint:
     def chosen_defaults(self) -> dict[str, Any]:
         """The schedule that the run began with, which a later release might choose otherwise."""
         known = self._details.get("settings", {}) | self._details.get("schedule", {})
+        if self._has_state and "tied" not in known:  # format 1
+            known |= {"tied": False, "warmup": 0}
         return {name: known[name] for name in _CHOSEN if known.get(name) is not None}
 
     def restore(self, training: Training) -> None:
-        if self._details["history"]:
+        if self._has_state:
             reclaim(self.path)
             folder = StoredFolder(self.path, "checkpoint")
             for name, array in training.parameters.state().items():
                 folder.read_into(name, array)
             training.history = list(folder.details["history"])
+            training.warmed = folder.details.get("warmed", 0)
 
     def save(self, training: Training) -> None:
         schedule = {name: getattr(training.settings, name) for name in _CHOSEN}
-        details = self._details | {"history": training.history, "schedule": schedule}
+        state = {"history": training.history, "warmed": training.warmed, "schedule": schedule}
+        details = self._details | state
         with write_folder(self.path, "checkpoint", details) as folder:
             for name, array in training.parameters.state().items():
                 folder.array(name, array)
@@ -166,7 +174,7 @@ class Checkpoint:
 def _identity(recipe: Recipe) -> dict[str, Any]:
     """The training settings that shape a run's state."""
     identity = asdict(recipe.settings) | {"init": recipe.start and [recipe.start.checksum()]}
-    unused = ["tolerance", *["hold"] * (recipe.start is None)]
+    unused = ["tolerance", "blend", "subwords", *["hold"] * (recipe.start is None)]
     unused += ["subsample"] * (recipe.objective.subsample is None)  # then it is the counts'
     unused += ["negatives"] * (recipe.objective.loss != Loss.LOGISTIC)
     return {name: value for name, value in identity.items() if name not in unused}

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from fastglove._runtime.errors import FastGloveError
 from fastglove._runtime.progress import Meter, ProgressCallback
+from fastglove._runtime.resources import Resources
 from fastglove._runtime.threads import Workers
 from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.memory import MemoryPlan
@@ -17,9 +18,9 @@ from fastglove.training.run import Recipe, Training
 class Epoch:
     """What `on_epoch` is given: the epoch's `number` from 1, its `loss`, and the `model`."""
 
-    def __init__(self, training: Training) -> None:
+    def __init__(self, training: Training, resources: Resources) -> None:
         self.number, self.loss = len(training.history), training.history[-1]
-        self.stopped = False
+        self.stopped, self._resources = False, resources
         self._training: Training | None = training
 
     @cached_property
@@ -27,7 +28,7 @@ class Epoch:
         """A copy of the model as it is now. Take it during the callback; it is yours to keep."""
         if self._training is None:
             raise FastGloveError("epoch.model must first be read during its callback")
-        return self._training.model()
+        return self._training.model(self._resources)
 
     def stop(self) -> None:
         """End the run after this epoch. Its checkpoint can still be resumed."""
@@ -57,21 +58,30 @@ def train(
             checkpoint.restore(training)
         # One more for the end of the epoch, so that the last report has the last loss.
         size, history = training.records_per_epoch + 1, training.history
-        meter = Meter(progress, "training", size * training.epochs, "cells", size * len(history))
-        while len(history) < training.epochs and not _has_settled(training):
-            loss = training.run_epoch(meter.advance)
+        total, done = training.warmup + training.epochs, training.warmed + len(history)
+        meter = Meter(progress, "training", size * total, "cells", size * done)
+
+        def keep() -> None:
             if checkpoint is not None:
                 training.check_parameters()
                 checkpoint.save(training)
+
+        while training.warmed < training.warmup:
+            training.warm_up(meter.advance)
+            keep()
+            meter.advance(1)
+        while len(history) < training.epochs and not _has_settled(training):
+            loss = training.run_epoch(meter.advance)
+            keep()
             meter.advance(1, loss)
             if on_epoch is not None:
-                on_epoch(epoch := Epoch(training))
+                on_epoch(epoch := Epoch(training, memory.resources))
                 epoch.close()
                 if epoch.stopped:
                     break
         training.check_parameters()
         meter.finish()
-        return training.model(last=True)
+        return training.model(memory.resources, progress, last=True)
 
 
 def _has_settled(training: Training) -> bool:

@@ -14,6 +14,7 @@ from fastglove.model import Model
 from fastglove.text.vocabulary import Vocabulary, words_checksum
 from fastglove.training.loading import load
 from fastglove.training.parameters import BIAS, CONTEXT, VECTOR_SQUARES, WORD, Parameters
+from fastglove.vectors.directions import normalize_rows
 from fastglove.vectors.vectors import Vectors
 
 
@@ -101,7 +102,7 @@ class Anchors:
             arrays.append(array)
         word, context, word_biases, context_biases = arrays
         vocabulary = Vocabulary(words, None, model.vocabulary.text or start.text)
-        return replace(
+        joined = replace(
             model,
             vocabulary=vocabulary,
             word_vectors=word,
@@ -109,3 +110,7 @@ class Anchors:
             word_biases=word_biases,
             context_biases=context_biases,
         )
+        if model.settings.blend:
+            normalize_rows(joined.vectors.matrix, joined.vectors.matrix)
+            joined.vectors.matrix[rows] = model.vectors.matrix
+        return joined

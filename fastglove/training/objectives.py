@@ -20,8 +20,14 @@ from fastglove.training.parameters import BIAS, CONTEXT, WORD, Parameters
 from fastglove.training.sweeps import Sweeper, Target
 
 _X_MAX = 10.0
-_NOISE_POWER = 0.5  # of a context's summed weight; it scores better than word2vec's 0.75
+_EPOCHS, _TIED_EPOCHS = 8, 11
+# Of a word's and a context's summed weights. 0.5 scores better than word2vec's 0.75.
+_NOISE_POWERS = (1, 0.5)
+_TIED_NOISE_POWERS = (0.75, 0.75)  # the geometric mean of the two directions
+_WARMUP = 3
 _NEGATIVE_DRAWS = 2  # for each positive; further negatives come as weight, and cost no time
+
+Schedule = tuple[int, float]
 
 
 def more_passes(cells: int) -> float:
@@ -48,16 +54,23 @@ class Objective:
     def x_max(self, store: RecordStore, scales: Any) -> float:
         return _X_MAX
 
-    def schedule(self, weights: CellWeights, words: int, epochs: int | None) -> tuple[int, float]:
-        """The epochs, unless they are given, and the learning rate."""
-        return epochs or round(8 * more_passes(weights.cells)), 0.22
+    def schedule(self, weights: CellWeights, words: int, settings: TrainSettings) -> Schedule:
+        """The epochs, unless `settings` give them, and the learning rate."""
+        usual = _TIED_EPOCHS if settings.tied else _EPOCHS
+        return settings.epochs or round(usual * more_passes(weights.cells)), 0.22
+
+    def warmup(self, weights: CellWeights) -> int:
+        """The epochs of GloVe that start it off."""
+        return 0
 
     def target(
         self, settings: TrainSettings, weights: CellWeights, store: RecordStore, threshold: float
     ) -> Target:
         return Target(self.loss, weights.x_max, weights.alpha, threshold, scales=weights.scales)
 
-    def start(self, parameters: Parameters, store: RecordStore, workers: Workers) -> None:
+    def start(
+        self, parameters: Parameters, weights: CellWeights, store: RecordStore, workers: Workers
+    ) -> None:
         """Set any parameters that are not to start at random, or at zero."""
 
     def bias_rate(self, weights: CellWeights) -> float:
@@ -90,15 +103,19 @@ class Objective:
 class Glove(Objective):
     name = "glove"
 
-    def schedule(self, weights: CellWeights, words: int, epochs: int | None) -> tuple[int, float]:
+    def schedule(self, weights: CellWeights, words: int, settings: TrainSettings) -> Schedule:
         # Where rows are sparse, more passes or longer steps only learn their noise.
         more = min(more_passes(weights.cells), max(1, weights.breadth / min(100, words / 10)))
-        epochs = epochs or round(8 * more)
-        return epochs, round(0.22 * min(1, 8 / epochs) ** 0.4, 3)
+        usual = _TIED_EPOCHS if settings.tied else _EPOCHS
+        epochs = settings.epochs or round(usual * more)
+        return epochs, round(0.22 * min(1, usual / epochs) ** 0.4, 3)
 
-    def start(self, parameters: Parameters, store: RecordStore, workers: Workers) -> None:
+    def start(
+        self, parameters: Parameters, weights: CellWeights, store: RecordStore, workers: Workers
+    ) -> None:
         """With these biases, the dot products begin by learning PMI."""
-        for scalars, sums in zip(parameters.scalars, margins(store, workers), strict=True):
+        scales = 1 if weights.scales is None else weights.scales.ravel()
+        for scalars, sums in zip(parameters.scalars, margins(store, workers) * scales, strict=True):
             shares = sums / math.sqrt(sums.sum())
             scalars[:, BIAS] = np.log(shares, np.zeros_like(sums), where=sums > 0)
 
@@ -119,16 +136,22 @@ class Skipgram(Objective):
         """Cells past the cap look alike to this loss, so only a few may reach it."""
         return max(_X_MAX, large_count(store, scales))
 
-    def schedule(self, weights: CellWeights, words: int, epochs: int | None) -> tuple[int, float]:
-        return epochs or round(10 * more_passes(weights.cells)), 0.16
+    def schedule(self, weights: CellWeights, words: int, settings: TrainSettings) -> Schedule:
+        return settings.epochs or round(10 * more_passes(weights.cells)), 0.16
+
+    def warmup(self, weights: CellWeights) -> int:
+        """GloVe finds the broad structure at a quarter of the cost."""
+        return round(_WARMUP * more_passes(weights.cells))
 
     def target(
         self, settings: TrainSettings, weights: CellWeights, store: RecordStore, threshold: float
     ) -> Target:
-        """Word i meets context j as a negative `negatives * mass[i] * noise[j]` times."""
+        """Word i meets context j as a negative in proportion to powers of their masses."""
         weight = (threshold or weights.mean_weight) * settings.negatives / _NEGATIVE_DRAWS
-        noise = weights.masses[1] ** _NOISE_POWER
-        masses = settings.negatives * weights.masses[0] / weight, noise / noise.sum()
+        powers = _TIED_NOISE_POWERS if settings.tied else _NOISE_POWERS
+        own, noise = (side**power for side, power in zip(weights.masses, powers, strict=True))
+        total = settings.negatives * weights.masses[0].sum() / weight
+        masses = total * own / own.sum(), noise / noise.sum()
         words, contexts = (m.astype(np.float32).reshape(store.geometry.blocks, -1) for m in masses)
         by_direction = [
             Noise(rows, columns, store.geometry.local_ids, weight, store.symmetric)
@@ -145,7 +168,8 @@ class Skipgram(Objective):
         return weights.mean_weight * (1 + settings.negatives) * math.log(2)
 
 
-OBJECTIVES = {objective.name: objective for objective in (Glove(), Skipgram())}
+GLOVE = Glove()
+OBJECTIVES = {objective.name: objective for objective in (GLOVE, Skipgram())}
 
 
 def find_objective(choice: str | Objective) -> Objective:

@@ -8,14 +8,17 @@ from zlib_ng.zlib_ng import crc32
 
 from fastglove._native.sweeps import Loss, Step
 from fastglove._runtime.threads import Workers
+from fastglove.settings import TrainSettings
 from fastglove.store.records import RecordStore
 from fastglove.training.cell_weights import CellWeights
-from fastglove.training.objectives import Objective, more_passes
+from fastglove.training.objectives import Objective, Schedule, more_passes
 from fastglove.training.parameters import BIAS, BIAS_SQUARES, VECTOR_SQUARES, WORD, Parameters
 from fastglove.training.sweeps import Rule
 
 _SAMPLE_FROM_CELLS = 200_000  # below this, visiting every cell costs nothing
 _THRESHOLD = 2  # times the mean weight; about two cells in five are then visited an epoch
+X = {"th": 0}
+_TIED_THRESHOLD = 3  # more epochs of fewer cells, since the sides join once an epoch
 _STEP_BOUND = 1.8  # below 2, a step cannot make its own cell's error grow
 _USUAL_WEIGHT = 0.1  # about the mean weight of text's cells, to which the rates are tuned
 
@@ -27,16 +30,18 @@ class Optimizer:
 
     losses: Sequence[Loss] = (Loss.SQUARED, Loss.LOGISTIC)
     per_coordinate = False  # whether each number has an accumulator of its own
+    can_tie = True
     finishes = True  # whether the objective may change the trained model
 
     def schedule(
-        self, objective: Objective, weights: CellWeights, words: int, epochs: int | None
-    ) -> tuple[int, float]:
-        return objective.schedule(weights, words, epochs)
+        self, objective: Objective, weights: CellWeights, words: int, settings: TrainSettings
+    ) -> Schedule:
+        return objective.schedule(weights, words, settings)
 
-    def threshold(self, weights: CellWeights) -> float:
+    def threshold(self, weights: CellWeights, settings: TrainSettings) -> float:
         """The weight below which a cell is visited only in some epochs."""
-        return min(1.0, _THRESHOLD * weights.mean_weight) * (weights.cells >= _SAMPLE_FROM_CELLS)
+        factor = X["th"] or (_TIED_THRESHOLD if settings.tied else _THRESHOLD)
+        return min(1.0, factor * weights.mean_weight) * (weights.cells >= _SAMPLE_FROM_CELLS)
 
     def start(
         self,
@@ -49,7 +54,7 @@ class Optimizer:
     ) -> None:
         parameters.draw((seed, seed), 0.5 / parameters.dim, workers)
         self.reset_accumulators(parameters, weights)
-        objective.start(parameters, store, workers)
+        objective.start(parameters, weights, store, workers)
 
     def reset_accumulators(self, parameters: Parameters, weights: CellWeights) -> None:
         """Light cells give small gradients; this makes the rates hold for any x_max or matrix."""
@@ -72,14 +77,14 @@ class Stanford(Optimizer):
     clip: float = 100.0
     losses = (Loss.SQUARED,)
     per_coordinate = True
-    finishes = False
+    can_tie = finishes = False
 
     def schedule(
-        self, objective: Objective, weights: CellWeights, words: int, epochs: int | None
-    ) -> tuple[int, float]:
-        return epochs or round(15 * more_passes(weights.cells)), 0.05
+        self, objective: Objective, weights: CellWeights, words: int, settings: TrainSettings
+    ) -> Schedule:
+        return settings.epochs or round(15 * more_passes(weights.cells)), 0.05
 
-    def threshold(self, weights: CellWeights) -> float:
+    def threshold(self, weights: CellWeights, settings: TrainSettings) -> float:
         return 0.0
 
     def start(

@@ -5,17 +5,23 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from fastglove._runtime.errors import DivergenceError, InputError, SettingError
-from fastglove._runtime.resources import StrPath
+from fastglove._runtime.progress import ProgressCallback
+from fastglove._runtime.resources import Budget, Resources, StrPath
 from fastglove._runtime.threads import Workers
 from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.memory import TrainingNeeds
 from fastglove.model import Model
 from fastglove.settings import TrainSettings
+from fastglove.store.records import RecordStore
+from fastglove.training.blending import BLEND_COPIES, blend
+from fastglove.training.cell_weights import CellWeights
 from fastglove.training.finetuning import Anchors, Start
-from fastglove.training.objectives import Objective, find_objective
+from fastglove.training.objectives import GLOVE, Objective, find_objective
 from fastglove.training.optimizers import OPTIMIZERS, Optimizer
 from fastglove.training.parameters import BIAS, CONTEXT, WORD, Parameters
-from fastglove.training.sweeps import Sweeper
+from fastglove.training.sweeps import Sweeper, Target
+from fastglove.training.tying import make_tie, pays_to_tie, unbalance
+from fastglove.vectors.subwords import spelling_copies
 
 _MARGIN = 1.25  # over the starting loss, which is an estimate
 _CLIMB = 4  # times the best loss so far
@@ -41,40 +47,81 @@ class Recipe:
         settings = replace(settings, objective=objective.name, subsample=subsample or 0.0)
         return cls(settings, objective, optimizer, start)
 
+    def settled(
+        self, settings: TrainSettings, weights: CellWeights, store: RecordStore
+    ) -> TrainSettings:
+        """`settings`, with those that were left to the data chosen."""
+        is_fresh = self.start is None and self.optimizer.can_tie
+        if settings.tied and not (is_fresh and store.symmetric):
+            raise SettingError("tied needs symmetric counts, the fast optimizer and no init")
+        if settings.warmup and not is_fresh:
+            raise SettingError("warmup needs the fast optimizer and no init")
+        if settings.tied is None:
+            tied = is_fresh and store.symmetric and pays_to_tie(weights, settings.dim)
+            settings = replace(settings, tied=tied)
+        if settings.warmup is None:
+            settings = replace(settings, warmup=self.objective.warmup(weights) * is_fresh)
+        words = store.geometry.words
+        epochs, rate = self.optimizer.schedule(self.objective, weights, words, settings)
+        rate = settings.learning_rate or rate
+        return replace(settings, epochs=epochs, learning_rate=rate, x_max=weights.x_max)
+
     def needs(self, is_watched: bool = False, output: StrPath | None = None) -> TrainingNeeds:
         dim, earlier = self.settings.dim, None if self.start is None else len(self.start.words)
         each = Parameters.bytes_per_word(dim, self.optimizer.per_coordinate)
-        return TrainingNeeds(dim, each, 3 * is_watched, earlier, output)  # `epoch.model` is a copy
+        finishing = max(
+            BLEND_COPIES * bool(self.settings.blend), spelling_copies(dim) * self.settings.subwords
+        )
+        copies = 3 * is_watched + finishing  # `epoch.model` is a copy
+        return TrainingNeeds(dim, each, copies, earlier, output)
+
+
+@dataclass(frozen=True)
+class _Phase:
+    objective: Objective
+    target: Target
+    epochs: int
+    rate: float
 
 
 class Training:
+    """Any epochs of warm-up, and then those of the objective, which `history` records."""
+
     def __init__(self, counts: Cooccurrences, recipe: Recipe, workers: Workers) -> None:
         if not counts.nnz:
             raise InputError("the counts have no nonzero cell to train on")
-        objective, optimizer, settings, store = (
-            recipe.objective,
-            recipe.optimizer,
-            recipe.settings,
-            counts.store,
-        )
+        objective, optimizer, store = recipe.objective, recipe.optimizer, counts.store
+        settings = recipe.settings
         if counts.settings is not None and counts.settings.subsample:  # they are thinned already
             settings = replace(settings, subsample=0.0)
-        self._counts, self._workers = counts, workers
-        self._objective, self._optimizer = objective, optimizer
+        self._counts, self._workers, self._optimizer = counts, workers, optimizer
         self._weights = weights = objective.weigh(counts, settings, workers)
-        self.epochs, rate = optimizer.schedule(
-            objective, weights, len(counts.words), settings.epochs
-        )
-        self._rate = settings.learning_rate or rate
-        self.settings = replace(
-            settings, epochs=self.epochs, learning_rate=self._rate, x_max=weights.x_max
-        )
-        self._target = objective.target(settings, weights, store, optimizer.threshold(weights))
+        self.settings = settings = recipe.settled(settings, weights, store)
+        self.epochs, self.warmup = settings.epochs or 0, settings.warmup or 0
         self.history: list[float] = []
-        self.records_per_epoch = len(store) * (1 + store.symmetric)
+        self.warmed = 0
+
+        threshold = optimizer.threshold(weights, settings)
+        target = objective.target(settings, weights, store, threshold)
+        self._main = self._first = _Phase(
+            objective, target, self.epochs, settings.learning_rate or 0
+        )
+        if self.warmup:
+            schedule = GLOVE.schedule(
+                weights, len(counts.words), replace(settings, epochs=self.warmup)
+            )
+            self._first = _Phase(
+                GLOVE, GLOVE.target(settings, weights, store, threshold), *schedule
+            )
 
         self.parameters = Parameters(store.geometry, settings.dim, optimizer.per_coordinate)
-        optimizer.start(self.parameters, objective, weights, store, settings.seed, workers)
+        self._sweeper = Sweeper(store, self.parameters, settings.seed, workers)
+        self._tie = make_tie(self.parameters, weights) if settings.tied else None
+        self._directions = (False,) if settings.tied else self._sweeper.directions
+        self.records_per_epoch = len(store) * len(self._directions)
+        optimizer.start(
+            self.parameters, self._first.objective, weights, store, settings.seed, workers
+        )
         blank = objective.starting_loss(settings, weights, self.parameters)
         self._start_loss = max(blank, weights.mean_weight / 2)
         self._anchors = None if recipe.start is None else Anchors(recipe.start, counts.words)
@@ -86,30 +133,43 @@ class Training:
         """Parameters from elsewhere may start from a higher loss than fresh ones."""
         self._start_loss = max(self._start_loss, self._exact_loss())
 
+    def warm_up(self, advance: Callable[[int], None]) -> None:
+        """One epoch. After the last, only the vectors are kept."""
+        self._sweep(self._first, self.warmed, self.warmed, advance)
+        self.warmed += 1
+        if self.warmed == self.warmup:
+            self._optimizer.reset_accumulators(self.parameters, self._weights)
+            for scalars in self.parameters.scalars:
+                scalars[:, BIAS] = 0
+
     def run_epoch(self, advance: Callable[[int], None] = lambda records: None) -> float:
-        epoch, total, settings = len(self.history), 0.0, self.settings
-        seed, number, shares = self._optimizer.order(self.parameters, settings.seed, epoch)
-        sweeper = Sweeper(self._counts.store, self.parameters, seed, self._workers)
-        bias_rate = self._objective.bias_rate(self._weights)
-        for share, mirrored in product(shares, sweeper.directions):
-            elapsed = (epoch + (mirrored + 0.5) / len(sweeper.directions)) / self.epochs
-            rule = self._optimizer.rule(self._rate, bias_rate, elapsed)
-            report = advance if share[1] == 1 else lambda records: None
-            total += sweeper.sweep(self._target, rule, number, mirrored, report, share)
-        if self._anchors is not None and 0 < settings.hold < 1:
-            self._anchors.pull(self.parameters, settings.hold)
-        loss = total / self._counts.nnz
+        epoch, hold = len(self.history), self.settings.hold
+        loss = self._sweep(self._main, epoch, self.warmup + epoch, advance)
+        if self._anchors is not None and 0 < hold < 1:
+            self._anchors.pull(self.parameters, hold)
         self._check(loss)
         self.history.append(loss)
         return loss
 
-    def _exact_loss(self) -> float:
-        store, settings = self._counts.store, self.settings
-        target = self._objective.target(settings, self._weights, store, 0)
-        return (
-            Sweeper(store, self.parameters, settings.seed, self._workers).measure(target)
-            / self._counts.nnz
+    def _sweep(
+        self, phase: _Phase, epoch: int, number: int, advance: Callable[[int], None]
+    ) -> float:
+        """The mean loss of one `epoch` of a phase, which is that `number` of the whole run."""
+        sweeper, directions, total = self._sweeper, self._directions, 0.0
+        sweeper.seed, number, shares = self._optimizer.order(
+            self.parameters, self.settings.seed, number
         )
+        bias_rate = phase.objective.bias_rate(self._weights)
+        for share, mirrored in product(shares, directions):
+            elapsed = (epoch + (mirrored + 0.5) / len(directions)) / phase.epochs
+            rule = replace(self._optimizer.rule(phase.rate, bias_rate, elapsed), tie=self._tie)
+            report = advance if share[1] == 1 else lambda records: None
+            total += sweeper.sweep(phase.target, rule, number, mirrored, report, share)
+        return total * len(sweeper.directions) / len(directions) / self._counts.nnz
+
+    def _exact_loss(self) -> float:
+        target = self._main.objective.target(self.settings, self._weights, self._counts.store, 0)
+        return self._sweeper.measure(target) / self._counts.nnz
 
     def _check(self, loss: float) -> None:
         # The added term, an error of 1 in every cell, keeps noise near a perfect fit from counting.
@@ -121,7 +181,9 @@ class Training:
         """The running loss does not see an epoch's last steps; call this before keeping them."""
         if not self.parameters.is_finite(self._workers):
             raise self._diverged("the vectors are no longer finite")
-        is_suspect = len(self.history) == self.epochs and self.history[-1] > self._start_loss / 2
+        is_suspect = (
+            len(self.history) == self.epochs and self.history[-1] > self._start_loss / _MARGIN
+        )
         if is_suspect and (loss := self._exact_loss()) > _MARGIN * self._start_loss:
             raise self._diverged(f"the loss ended at {loss:.4g}, above where it began")
 
@@ -129,8 +191,25 @@ class Training:
         rate = self.settings.learning_rate
         return DivergenceError(f"training diverged: {how}; use a learning_rate below {rate:g}")
 
-    def model(self, last: bool = False) -> Model:
+    def model(
+        self, resources: Resources, progress: ProgressCallback | None = None, last: bool = False
+    ) -> Model:
         """A copy of the current state. The `last` one is no copy, and ends the training."""
+        model, settings, store = self._fitted(last), self.settings, self._counts.store
+        if settings.blend:
+            blend(model.vectors.matrix, settings.blend, store, self._weights, self._workers)
+        if self._anchors is not None:
+            model = self._anchors.joined(model)
+        if settings.subwords:
+            held = resources.held + store.memory + 3 * model.word_vectors.nbytes
+            model.vectors = model.vectors.with_subwords(
+                threads=resources.threads,
+                memory=Budget(resources.memory + resources.held, held),
+                progress=progress,
+            )
+        return model
+
+    def _fitted(self, last: bool) -> Model:
         parameters, workers, settings = self.parameters, self._workers, self.settings
         if last:
             word, context = workers.map(parameters.release_vectors, (WORD, CONTEXT))
@@ -147,13 +226,15 @@ class Training:
             history=self.history[:],
             settings=settings,
             counting=self._counts.settings,
-            objective=self._objective,
+            objective=self._main.objective,
         )
+        if settings.tied:
+            unbalance(model, workers)
         masses = self._weights.masses[:, parameters.geometry.slots]
         is_blank = masses == 0  # a word without cells is like no other word
         if self._anchors is not None:
             is_blank[:, self._anchors.known] = False
         elif self._optimizer.finishes:
-            self._objective.finish(model, masses, workers)
+            self._main.objective.finish(model, masses, workers)
         word[is_blank[WORD]] = context[is_blank[CONTEXT]] = 0
-        return model if self._anchors is None else self._anchors.joined(model)
+        return model

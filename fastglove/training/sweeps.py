@@ -1,16 +1,19 @@
 """One epoch: sweeps over the record store, on any number of threads (see _native/sweeps.pyx)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastglove._native.sweeps import Loss, Noise, Step, Sweep, Workspace
+from fastglove._io.spool import MemoryArray
+from fastglove._native.sweeps import Loss, Noise, Shelf, Step, Sweep, Tie, Workspace
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.threads import PerThread, Workers
-from fastglove.store.records import RecordStore
+from fastglove.store.records import RecordStore, StoredTiles
 from fastglove.training.parameters import CONTEXT, WORD, Parameters
+
+_RECORDS_PER_CALL = 1 << 22  # so that progress shows, yet threads seldom need the GIL
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,20 @@ class Rule:
     rate: float = 0.0
     bias_rate: float = 0.0
     limit: float = 0.0  # the fast rule's bound on a step; Stanford's clip on a gradient
+    tie: Tie | None = None  # joins the sides as the sweep ends
 
 
 class Sweeper:
     def __init__(
         self, store: RecordStore, parameters: Parameters, seed: int, workers: Workers
     ) -> None:
-        self._store, self._parameters, self._seed, self._workers = store, parameters, seed, workers
+        self._store, self._parameters, self.seed, self._workers = store, parameters, seed, workers
         self._buffers = PerThread(lambda: (Workspace(store.geometry.block_size), Buffer(np.uint64)))
+        self._shelf = Shelf(store.geometry.blocks)
+        for stripe, segments in enumerate(store.stripes):
+            for first_tile, starts, extent in segments:
+                if isinstance(extent, MemoryArray):
+                    self._shelf.add(stripe, first_tile, starts, extent.array)
         # One stored triangle stands for both: a second sweep swaps words and contexts.
         self.directions = (False, True) if store.symmetric else (False,)
 
@@ -58,7 +67,7 @@ class Sweeper:
         share: tuple[float, float] = (0, 1),
     ) -> float:
         """The summed loss of the visited cells, each taken just before its update."""
-        store, parameters = self._store, self._parameters
+        parameters, workers = self._parameters, self._workers
         rows, columns = (CONTEXT, WORD) if mirrored else (WORD, CONTEXT)
         sweep = Sweep(
             parameters.simd,
@@ -74,29 +83,43 @@ class Sweeper:
             x_max=target.x_max,
             alpha=target.alpha,
             threshold=target.threshold,
-            seed=self._seed,
+            seed=self.seed,
             epoch=epoch,
             mirrored=mirrored,
             share=share,
             scales=target.scales,
+            tie=rule.tie,
         )
-        order = sweep.stripe_order()
 
-        def train(turn: int) -> None:
+        def work(_: bool) -> int:
             space, buffer = self._buffers.get()
-            stripe = order[turn]
             try:
-                store.read_ahead(order[(turn + self._workers.threads) % len(order)])
-                for piece in store.read(stripe, buffer):
-                    self._workers.check()
-                    sweep.train(space, turn, stripe, *piece)
+                done, task = sweep.work(space, self._shelf, _RECORDS_PER_CALL)
+                if task is None:
+                    return done
+                if task + workers.threads < 2 * len(self._store.stripes):
+                    for segment in self._segments(*sweep.tiles_of(task + workers.threads)):
+                        segment.extent.read_ahead()
+                for segment in self._segments(*sweep.tiles_of(task)):
+                    for piece in segment.read(buffer):
+                        workers.check()
+                        sweep.train(space, task, *piece)
+                    done += segment.size
+                return done
             except BaseException:
-                sweep.cancel()  # or the stripes behind this one would wait for ever
+                sweep.cancel()  # or the tasks behind this one would wait for ever
                 raise
 
         try:
-            for turn, _ in enumerate(self._workers.map(train, range(len(order)), ahead=4)):
-                advance(store.stripe_sizes[order[turn]])
+            for done in workers.map(work, iter(sweep.has_tasks, False)):
+                advance(done)
         finally:
             sweep.cancel()
         return sweep.loss()
+
+    def _segments(self, stripe: int, first: int, end: int) -> Iterator[StoredTiles]:
+        """The stored tiles from `first` to `end`."""
+        for first_tile, starts, extent in self._store.stripes[stripe]:
+            skipped = max(first - first_tile, 0)
+            if len(kept := starts[skipped : max(end - first_tile + 1, 0)]) > 1:
+                yield StoredTiles(first_tile + skipped, kept, extent)

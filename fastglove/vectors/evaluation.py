@@ -1,22 +1,30 @@
 """Scoring vectors on analogies and on people's similarity ratings."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 from fastglove._io.reading import display_name
 from fastglove._runtime.checks import whole_number
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.resources import StrPath
-from fastglove._runtime.words import describe, normalize
-from fastglove.settings import ANALOGY_CANDIDATES
+from fastglove._runtime.words import as_items, as_word, describe, normalize
+from fastglove.settings import ANALOGY_CANDIDATES, documented
 from fastglove.vectors.evaluation_files import Pair, Question, read_evaluation_file
 from fastglove.vectors.space import WordSpace
+
+Item = Pair | Question
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`score` is over the `known` items only, and None if they are too few to give one."""
+    """`score` is over the `known` items only, and None if they are too few to give one.
+
+    Spelling answers `unseen` more, and `score_with_unseen` is over both.
+    """
 
     name: str
     metric: str  # "accuracy" for analogies, "spearman" for pairs
@@ -24,38 +32,100 @@ class Evaluation:
     known: int
     total: int
     sections: list["Evaluation"] = field(default_factory=list)
+    unseen: int = 0
+    score_with_unseen: float | None = None
 
     @property
     def coverage(self) -> float:
         return self.known / self.total
 
+    def __repr__(self) -> str:
+        own, wider = (
+            "-" if s is None else f"{s:.3f}" for s in (self.score, self.score_with_unseen)
+        )
+        more = f"; {wider} with {self.unseen:,} unseen" if self.unseen else ""
+        return f"<{self.name}: {self.metric} {own} on {self.known:,} of {self.total:,}{more}>"
 
+
+@documented
 def evaluate(
     vectors: Any,
-    path: StrPath,
+    path: StrPath | Iterable[Sequence[Any]],
     *,
     restrict: int | None = ANALOGY_CANDIDATES,
     method: str = "add",
     encoding: str = "utf-8",
-) -> Evaluation:
-    """Score `vectors` on a file of analogies, or of word pairs with ratings.
+) -> Any:
+    """An `Evaluation` on analogies, or on word pairs with ratings.
 
-    Analogies are asked and answered among the first `restrict` words. A word that is missing as
-    written is looked for in any letter case.
+    A word that is missing as written is looked for in any letter case.
+
+    Args:
+        vectors: Vectors or a model. A list or a dict of several gives a list or a dict, with all
+            scored on the same items: those that they all know.
+        path: A file; or rows in memory, of four words, or of two words and a rating.
+        restrict: Analogies are asked and answered among this many of the first words.
     """
+    if isinstance(vectors, Mapping):
+        options: dict[str, Any] = {"restrict": restrict, "method": method, "encoding": encoding}
+        return dict(zip(vectors, evaluate(list(vectors.values()), path, **options), strict=True))
+    is_several = isinstance(vectors, list | tuple)
+    spaces = list(map(_as_space, vectors if is_several else [vectors]))
+    items: Sequence[Item]
+    if isinstance(path, str | os.PathLike):
+        questions, pairs = read_evaluation_file(path, encoding)
+        name, items = display_name(path), pairs or questions
+    else:
+        name, items = "the rows", _as_items(path)
+    limit = None if restrict is None else whole_number("restrict", restrict)
+    words = {word for item in items for word in _words(item)}
+    limit = limit if isinstance(items[0], Question) else None
+    spellings = [_spellings(space, words, limit) for space in spaces]
+    known = words.intersection(*spellings)
+    results = []
+    for space, spelled in zip(spaces, spellings, strict=True):
+        unseen = {w: w for w in words - spelled.keys() if w not in space and space.has_vector(w)}
+        usable = unseen | {word: spelled[word] for word in known}
+        asked = [item for item in items if all(word in usable for word in _words(item))]
+        results.append(_summary(name, items, _marks(space, asked, usable, limit, method), known))
+    return results if is_several else results[0]
+
+
+def _as_space(vectors: Any) -> WordSpace:
     vectors = getattr(vectors, "vectors", vectors)  # a model stands for its vectors
     if not isinstance(vectors, WordSpace):
         raise InputError(f"evaluate takes vectors or a model, not the {describe(vectors)}")
-    questions, pairs = read_evaluation_file(path, encoding)
-    if pairs:
-        return _score_pairs(vectors, pairs, display_name(path))
-    restrict = len(vectors) if restrict is None else whole_number("restrict", restrict)
-    return _score_analogies(vectors, questions, display_name(path), restrict, method)
+    return vectors
 
 
-def _spellings(vectors: WordSpace, words: set[str], restrict: int) -> dict[str, str]:
+def _as_items(rows: Any) -> list[Item]:
+    rows = (
+        rows.to_numpy().tolist() if hasattr(rows, "columns") else as_items(rows, "rows or a path")
+    )
+    items: list[Item] = []
+    for number, row in enumerate(rows, 1):
+        cells = list(as_items(row, "a row of words"))
+        if len(cells) == 3 and isinstance(cells[2], Real) and math.isfinite(cells[2]):
+            items.append(Pair(as_word(cells[0]), as_word(cells[1]), float(cells[2])))
+        elif len(cells) == 4:
+            items.append(Question("", tuple(map(as_word, cells))))
+        if len(items) < number or type(items[-1]) is not type(items[0]):
+            raise InputError(
+                f"row {number} is {row!r:.60}, but all must be two words and a rating, "
+                "or all four words"
+            )
+    if not items:
+        raise InputError("there are no rows to evaluate on")
+    return items
+
+
+def _words(item: Item) -> Sequence[str]:
+    return item.words if isinstance(item, Question) else item[:2]
+
+
+def _spellings(vectors: WordSpace, words: set[str], restrict: int | None) -> dict[str, str]:
     """Those of `words` that are among the first `restrict`, as the vectors spell them."""
-    usable = [row for row in range(min(restrict, len(vectors))) if vectors.has_direction(row)]
+    usable = [row for row in range(len(vectors))[:restrict] if vectors.has_direction(row)]
     rows, is_usable = {word: vectors.find(word) for word in words}, set(usable)
     found = {
         w: vectors.words[row] for w, row in rows.items() if row in is_usable and row is not None
@@ -66,37 +136,45 @@ def _spellings(vectors: WordSpace, words: set[str], restrict: int) -> dict[str, 
     return found
 
 
-def _score_pairs(vectors: WordSpace, pairs: list[Pair], name: str) -> Evaluation:
-    from scipy.stats import spearmanr  # slow to import
-
-    spelled = _spellings(vectors, {word for pair in pairs for word in pair[:2]}, len(vectors))
-    known = [pair for pair in pairs if pair.first in spelled and pair.second in spelled]
-    cosines = [vectors.similarity(spelled[first], spelled[second]) for first, second, _ in known]
-    ratings = [pair.rating for pair in known]
-    varies = len(set(cosines)) > 1 and len(set(ratings)) > 1
-    score = float(spearmanr(cosines, ratings)[0]) if varies else None
-    return Evaluation(name, "spearman", score, len(known), len(pairs))
-
-
-def _score_analogies(
-    vectors: WordSpace, questions: list[Question], name: str, restrict: int, method: str
-) -> Evaluation:
-    spelled = _spellings(vectors, {word for q in questions for word in q.words}, restrict)
-    known = [question for question in questions if all(w in spelled for w in question.words)]
-    asked = [[spelled[word] for word in question.words] for question in known]
-    answers = vectors.answer_analogies(asked, 1, method, restrict)
-    is_right = {
-        question: bool(answer) and answer[0][0].lower() == words[3].lower()
-        for question, words, answer in zip(known, asked, answers, strict=True)
+def _marks(
+    vectors: WordSpace, items: list[Item], spelled: dict[str, str], first: int | None, method: str
+) -> dict[Item, float]:
+    """Each pair's cosine, or whether each question is answered rightly."""
+    asked = {item: [spelled[word] for word in _words(item)] for item in items}
+    if items and isinstance(items[0], Pair):
+        return {item: vectors.similarity(*words) for item, words in asked.items()}
+    asked = {item: words for item, words in asked.items() if words[3] in vectors}
+    answers = vectors.answer_analogies(list(asked.values()), 1, method, first)
+    return {
+        item: bool(answer) and answer[0][0].lower() == words[3].lower()
+        for (item, words), answer in zip(asked.items(), answers, strict=True)
     }
 
-    def summary(title: str, part: list[Question], sections: list[Evaluation]) -> Evaluation:
-        marks = [is_right[question] for question in part if question in is_right]
-        score = sum(marks) / len(marks) if marks else None
-        return Evaluation(title, "accuracy", score, len(marks), len(part), sections)
 
-    by_section = defaultdict(list)
-    for question in questions:
-        by_section[question.section].append(question)
-    sections = [summary(title, part, []) for title, part in by_section.items() if title]
-    return summary(name, questions, sections)
+def _summary(
+    name: str, items: Sequence[Item], marks: dict[Item, float], known_words: set[str]
+) -> Evaluation:
+    def of(title: str, part: Sequence[Item]) -> Evaluation:
+        answered = [item for item in part if item in marks]
+        known = [item for item in answered if known_words.issuperset(_words(item))]
+        metric = "spearman" if isinstance(part[0], Pair) else "accuracy"
+        unseen = len(answered) - len(known)
+        wider = _score(answered, marks) if unseen else None
+        score = _score(known, marks)
+        return Evaluation(title, metric, score, len(known), len(part), [], unseen, wider)
+
+    sections: dict[str, list[Item]] = {}
+    for item in items:
+        if isinstance(item, Question) and item.section:
+            sections.setdefault(item.section, []).append(item)
+    return replace(of(name, items), sections=[of(*section) for section in sections.items()])
+
+
+def _score(items: list[Item], marks: dict[Item, float]) -> float | None:
+    found = [marks[item] for item in items]
+    if not (ratings := [item.rating for item in items if isinstance(item, Pair)]):
+        return sum(found) / len(found) if found else None
+    from scipy.stats import spearmanr  # slow to import
+
+    varies = len(set(found)) > 1 and len(set(ratings)) > 1
+    return float(spearmanr(found, ratings)[0]) if varies else None

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 
 from fastglove._runtime.buffers import Floats
 from fastglove._runtime.checks import one_of, whole_number
-from fastglove._runtime.errors import InputError
+from fastglove._runtime.errors import InputError, UnknownWordError
 from fastglove._runtime.threads import spans
-from fastglove._runtime.words import as_items, normalize
-from fastglove.settings import ANALOGY_METHODS, TextSettings
+from fastglove._runtime.words import as_items, as_word, normalize
+from fastglove.settings import ANALOGY_METHODS, TextSettings, documented
 from fastglove.text.vocabulary import WordIndex
 
 Term = str | NDArray[Any]  # a word or a vector
 Terms = Term | Iterable[Term]
+Rows = list[int] | NDArray[np.intp]
 Neighbours = list[tuple[str, float]]
 
 _QUERIES_AT_ONCE = 1024
@@ -41,19 +42,36 @@ class WordSpace(WordIndex):
 
     def __getitem__(self, word: str | Iterable[str]) -> Floats:
         """A word's vector, or a matrix for a list of words."""
-        if isinstance(word, str | bytes) or not isinstance(word, Iterable):
-            vector: Floats = self._rows([self.index(word)])[0]
-            return vector
-        return self._rows([self.index(each) for each in as_items(word, "words")])
+        is_one = isinstance(word, str | bytes) or not isinstance(word, Iterable)
+        words = [word] if is_one else list(as_items(word, "words"))
+        vectors, rows = self._look_up(words)
+        for at in np.flatnonzero(rows < 0).tolist():
+            if not vectors[at].any():
+                raise UnknownWordError(as_word(words[at]))
+        return vectors[0] if is_one else vectors
+
+    def has_vector(self, word: str) -> bool:
+        """Whether a query can use a word: by its own vector, unless that is zero, or its spelling.
+
+        Args:
+            word: It need not be in the vocabulary.
+        """
+        return bool(self._look_up([word])[0].any())
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self):,} words, {self.dim:,} dimensions>"
 
     def similarity(self, first: Term, second: Term) -> float:
-        """The cosine of two words or vectors."""
+        """The cosine of two words or vectors.
+
+        Args:
+            first: A word or a vector.
+            second: Another.
+        """
         a, b = self._units([self._resolve(first), self._resolve(second)])
         return float(a @ b)
 
+    @documented
     def most_similar(
         self,
         positive: Terms = (),
@@ -62,19 +80,29 @@ class WordSpace(WordIndex):
         *,
         method: str = "add",
         restrict: int | None = None,
+        candidates: Iterable[str] | None = None,
     ) -> Neighbours:
-        """The `topn` words most like `positive` and least like `negative`, those words aside.
+        """The nearest words with their cosines, the query's own words aside.
 
-        `method` is "add" (3CosAdd) or "mul" (3CosMul). `restrict` searches only the first words.
+        Args:
+            positive: A word or a vector to be like, or several.
+            negative: Those to be unlike.
         """
         return self.most_similar_batch(
-            [positive], [negative], topn, method=method, restrict=restrict
+            [positive], [negative], topn, method=method, restrict=restrict, candidates=candidates
         )[0]
 
+    @documented
     def analogy(
         self, a: Term, b: Term, c: Term, topn: int = 10, *, method: str = "add"
     ) -> Neighbours:
-        """`a` is to `b` as `c` is to what? The best answers first, none of them those three."""
+        """`a` is to `b` as `c` is to what? The best answers first, none of them those three.
+
+        Args:
+            a: Such as "man".
+            b: Such as "king".
+            c: Such as "woman".
+        """
         return self.answer_analogies([(a, b, c)], topn, method, None)[0]
 
     def answer_analogies(
@@ -101,6 +129,7 @@ class WordSpace(WordIndex):
         """A word that never occurred has a zero vector, and is like no other word."""
         return bool(self._norms[row] > 0)
 
+    @documented
     def most_similar_batch(
         self,
         positives: Iterable[Terms],
@@ -109,12 +138,21 @@ class WordSpace(WordIndex):
         *,
         method: str = "add",
         restrict: int | None = None,
+        candidates: Iterable[str] | None = None,
     ) -> list[Neighbours]:
-        """`most_similar` for many queries, in a few matrix products."""
+        """`most_similar` for many queries, in a few matrix products.
+
+        Args:
+            positives: Each query's `positive`.
+            negatives: Each query's `negative`.
+        """
         one_of("method", method, ANALOGY_METHODS)
-        candidates = len(self) if restrict is None else whole_number("restrict", restrict)
-        candidates = min(candidates, len(self))
-        topn = min(whole_number("topn", topn, 0), candidates)
+        first = len(self) if restrict is None else whole_number("restrict", restrict)
+        among: range | NDArray[np.intp] = range(min(first, len(self)))
+        if candidates is not None:  # a shop's list may well hold items that were too rare
+            rows = self._find_all(list(_listed(candidates, vectors=False)))
+            among = np.unique(rows[(rows >= 0) & (rows < first)])
+        topn = min(whole_number("topn", topn, 0), len(among))
         positives = list(_listed(positives, vectors=False))
         negatives = (
             [()] * len(positives) if negatives is None else list(_listed(negatives, vectors=False))
@@ -123,7 +161,7 @@ class WordSpace(WordIndex):
             raise InputError(f"{len(positives)} positives, but {len(negatives)} negatives")
         found: list[Neighbours] = []
         for at in spans(len(positives), _QUERIES_AT_ONCE):
-            found += self._search(positives[at], negatives[at], topn, method, candidates)
+            found += self._search(positives[at], negatives[at], topn, method, among)
         return found
 
     def _search(
@@ -132,7 +170,7 @@ class WordSpace(WordIndex):
         negatives: Sequence[Terms],
         topn: int,
         method: str,
-        candidates: int,
+        among: range | NDArray[np.intp],
     ) -> list[Neighbours]:
         terms, uses = self._tabulate(positives, negatives)
         units, signs = self._units(terms), uses[0] - uses[1]
@@ -146,10 +184,14 @@ class WordSpace(WordIndex):
         queries, term_numbers = np.nonzero(uses.sum(axis=0))
         own_rows = np.array([t if isinstance(t, int) else -1 for t in terms])[term_numbers]
 
+        if not isinstance(among, range):  # from here on, a row is a place among them
+            own_rows = np.where(np.isin(own_rows, among), among.searchsorted(own_rows), -1)
+
         best_rows, best_scores = [], []
-        for at in spans(candidates if topn else 0, max(_SCORES_AT_ONCE // len(mixes), 8 * topn)):
-            scores = self._products(probes, at)
-            scores *= 1 / np.maximum(self._norms[at], _TINY)
+        for at in spans(len(among) if topn else 0, max(_SCORES_AT_ONCE // len(mixes), 8 * topn)):
+            chosen = at if isinstance(among, range) else among[at]
+            scores = self._products(probes, chosen)
+            scores *= 1 / np.maximum(self._norms[chosen], _TINY)
             if method == "mul":
                 logs = np.log(np.maximum((1 + scores) / 2, _TINY))
                 scores = np.exp(uses[0] @ logs) / (np.exp(uses[1] @ logs) + np.float32(1e-6))
@@ -157,7 +199,7 @@ class WordSpace(WordIndex):
                 scores = mixes @ scores
             here = (own_rows >= at.start) & (own_rows < at.stop)
             scores[queries[here], own_rows[here] - at.start] = -np.inf
-            scores[:, np.flatnonzero(self._norms[at] == 0)] = -np.inf
+            scores[:, np.flatnonzero(self._norms[chosen] == 0)] = -np.inf
             best = _largest(scores, topn)
             best_rows.append(best + at.start)
             best_scores.append(np.take_along_axis(scores, best, axis=1))
@@ -167,7 +209,7 @@ class WordSpace(WordIndex):
         order = np.lexsort((rows, -scores))[:, :topn]
         rows, scores = (np.take_along_axis(a, order, axis=1).tolist() for a in (rows, scores))
         return [
-            [(self.words[r], s) for r, s in zip(*query, strict=True) if s > -np.inf]
+            [(self.words[among[r]], s) for r, s in zip(*query, strict=True) if s > -np.inf]
             for query in zip(rows, scores, strict=True)
         ]
 
@@ -191,7 +233,7 @@ class WordSpace(WordIndex):
 
     def _resolve(self, term: Term) -> int | Floats:
         if not isinstance(term, np.ndarray):
-            return self.index(term)
+            return self[term] if (row := self.find(term)) is None else row
         if term.shape != (self.dim,) or term.dtype.kind not in "fiu" or not np.isfinite(term).all():
             raise InputError(f"a query vector must have {self.dim} finite numbers")
         return term.astype(np.float32)
@@ -210,14 +252,30 @@ class WordSpace(WordIndex):
     def _centred(self, vectors: Floats) -> Floats:
         return vectors
 
-    def _rows(self, rows: list[int]) -> Floats:
+    def _find_all(self, words: Sequence[Any]) -> NDArray[np.intp]:
+        return np.array([-1 if row is None else row for row in map(self.find, words)], np.intp)
+
+    def _look_up(self, words: Sequence[Any]) -> tuple[Floats, NDArray[np.intp]]:
+        """Each word's vector, or zeros; and its row, or -1."""
+        rows = self._find_all(words)
+        if not len(unseen := np.flatnonzero(rows < 0)):
+            return self._rows(rows), rows
+        vectors = np.empty((len(rows), self.dim), np.float32)
+        vectors[rows >= 0] = self._rows(rows[rows >= 0])
+        vectors[unseen] = self._unseen([as_word(words[at]) for at in unseen.tolist()])
+        return vectors, rows
+
+    def _unseen(self, words: list[str]) -> Floats:
+        return np.zeros((len(words), self.dim), np.float32)
+
+    def _rows(self, rows: Rows) -> Floats:
         raise NotImplementedError
 
     @cached_property
     def _norms(self) -> Floats:
         raise NotImplementedError
 
-    def _products(self, probes: Floats, at: slice) -> Floats:
+    def _products(self, probes: Floats, at: slice | Rows) -> Floats:
         """Each probe's dot product with each of the rows `at`."""
         raise NotImplementedError
 

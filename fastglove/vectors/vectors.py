@@ -2,34 +2,53 @@
 
 import os
 from collections.abc import Iterable
+from copy import copy
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastglove._io.folders import StoredFolder, write_folder
+from fastglove._io.folders import FolderWriter, StoredFolder, write_folder
 from fastglove._io.reading import display_name
 from fastglove._runtime.buffers import Floats
 from fastglove._runtime.checks import one_of, whole_number
-from fastglove._runtime.errors import InputError, UnknownWordError, import_extra
-from fastglove._runtime.resources import StrPath
-from fastglove._runtime.words import as_items, as_word
-from fastglove.settings import VECTOR_FORMATS, TextSettings
-from fastglove.text.splitter import Splitter
+from fastglove._runtime.errors import InputError, SettingError, UnknownWordError, import_extra
+from fastglove._runtime.progress import ProgressCallback
+from fastglove._runtime.resources import Memory, Resources, StrPath
+from fastglove._runtime.words import as_items, as_word, describe
+from fastglove.settings import VECTOR_DTYPES, VECTOR_FORMATS, TextSettings, documented
 from fastglove.text.vocabulary import Vocabulary
+from fastglove.vectors.alignment import turn_onto, turned
+from fastglove.vectors.documents import DocumentSplitter
+from fastglove.vectors.precision import StoredMatrix
 from fastglove.vectors.reading import read_vectors
-from fastglove.vectors.space import WordSpace
+from fastglove.vectors.space import Rows, WordSpace
+from fastglove.vectors.spelling import Spelling
+from fastglove.vectors.subwords import add_spelling
 from fastglove.vectors.writing import write_vectors
 
 
 class Vectors(WordSpace):
-    """`words`, and a float32 `matrix` with a row for each. Treat both as read-only."""
+    """Words, and a vector for each. Treat the attributes as read-only.
+
+    Args:
+        words: Distinct, and best with the most frequent first.
+        matrix: A row for each word. It is kept as float32.
+        text: How the text was split, so that queries and documents can be too.
+        counts: How often each word occurred.
+        spelling: What gives vectors for unseen words; see `with_subwords`.
+    """
 
     matrix: Floats
 
     def __init__(
-        self, words: Iterable[str], matrix: ArrayLike, text: TextSettings | None = None
+        self,
+        words: Iterable[str],
+        matrix: ArrayLike,
+        text: TextSettings | None = None,
+        counts: ArrayLike | None = None,
+        spelling: Spelling | None = None,
     ) -> None:
         try:
             numbers = matrix if isinstance(matrix, np.memmap) else np.asarray(matrix)
@@ -37,46 +56,103 @@ class Vectors(WordSpace):
         except (TypeError, ValueError) as error:
             raise InputError(f"vectors must be a matrix of real numbers: {error}") from error
         super().__init__(words, numbers, text)
+        self.counts = None if counts is None else np.asarray(counts, np.int64)
+        if self.counts is not None and self.counts.shape != (len(self),):
+            raise InputError(f"there are {len(self):,} words but {self.counts.size:,} counts")
+        self.spelling = spelling
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.words, np.asarray(self.matrix), self.text)
+        matrix = np.asarray(self.matrix)
+        return type(self), (self.words, matrix, self.text, self.counts, self.spelling)
 
-    def mean_vectors(self, documents: Iterable[str | Iterable[str]]) -> Floats:
-        """A row for each document: the mean of its known words' vectors, or zeros if it has none.
+    def __repr__(self) -> str:
+        return super().__repr__()[:-1] + (", with spelling>" if self.spelling else ">")
 
-        A document is a list of tokens, or a string to split as the corpus was.
+    @documented
+    def with_subwords(
+        self,
+        *,
+        threads: int | None = None,
+        memory: Memory = None,
+        progress: ProgressCallback | None = None,
+    ) -> "Vectors":
+        """Vectors that use spelling too, and so answer for unseen words. Where spelling says
+        nothing, as with ids, or is in use already, they are these same vectors."""
+        resources = Resources.resolve(threads, memory)
+        if self.spelling or not (
+            found := add_spelling(self.words, self.matrix, self.counts, resources, progress)
+        ):
+            return self
+        return Vectors(self.words, found[0], self.text, self.counts, found[1])
+
+    def subset(self, words: Iterable[str], *, spelling: bool = True) -> "Vectors":
+        """The vectors of only some words, with the same text settings.
+
+        Args:
+            words: In the order wanted. Each must have a vector; a repeat is passed over.
+            spelling: Keep what answers for unseen words. It is larger than most vocabularies.
+        """
+        rows = {}
+        for word in _listed_words(words):
+            row = self.find(word)
+            rows[self._spelling(as_word(word)) if row is None else self.words[row]] = row
+        counts = self.counts
+        if counts is not None:
+            counts = np.array([0 if row is None else counts[row] for row in rows.values()])
+        return Vectors(
+            rows.keys(), self[list(rows)], self.text, counts, self.spelling if spelling else None
+        )
+
+    def tokenize(self, text: str) -> list[str]:
+        """The words of a text, split and spelled as the corpus was, whether known or not.
+
+        Args:
+            text: Any string.
+        """
+        return self._splitter.tokenize(text)
+
+    def mean_vectors(
+        self, documents: Iterable[str | Iterable[str]], weights: ArrayLike | None = None
+    ) -> Floats:
+        """A row for each document: the mean over its words that have a vector, or else zeros.
+
+        Args:
+            documents: Each is a list of tokens, or a string to split as the corpus was.
+            weights: A factor on the vector of each of `words`. Unseen words take the largest.
         """
         if isinstance(documents, str):
             raise InputError("mean_vectors takes a list of documents; put this one in a list")
-        means = []
-        for document in as_items(documents, "a list of documents"):
-            tokens = (
-                self._split(document)
-                if isinstance(document, str)
-                else as_items(document, "a document")
-            )
-            rows = [
-                row for row in map(self.find, tokens) if row is not None and self.has_direction(row)
-            ]
-            means.append(self._rows(rows).sum(axis=0, dtype=np.float64) / max(len(rows), 1))
-        return np.array(means, np.float32).reshape(-1, self.dim)
+        factors = None if weights is None else np.asarray(weights, np.float32)
+        if factors is not None and factors.shape != (len(self),):
+            raise InputError(f"there are {len(self):,} words but {factors.size:,} weights")
+
+        def look_up(words: list[str]) -> tuple[Floats, Any]:
+            vectors, rows = self._look_up(words)
+            counts = vectors.any(axis=1)
+            if factors is not None:
+                vectors *= np.where(rows < 0, factors.max(), factors[rows])[:, None]
+            return vectors, counts
+
+        means = self._splitter.means(as_items(documents, "a list of documents"), look_up)
+        return np.concatenate([np.empty((0, self.dim), np.float32), *means])
 
     def embedding_matrix(
         self, words: Iterable[str], unknown: str = "zeros", seed: int = 0
     ) -> Floats:
         """A row for each of `words`, as for an embedding layer.
 
-        An unknown word gets "zeros", the "mean" vector, a "random" one with each dimension's mean
-        and spread, or an "error".
+        Args:
+            words: In the order of the layer's ids.
+            unknown: For a word without a vector: "zeros", the "mean" vector, a "random" one with
+                each dimension's mean and spread, or an "error".
+            seed: Of the random vectors.
         """
         one_of("unknown", unknown, ("zeros", "mean", "random", "error"))
-        words = [words] if isinstance(words, str) else list(as_items(words, "a list of words"))
-        rows = [self.find(word) for word in words]
-        missing = np.array([row is None for row in rows], bool)
+        words = _listed_words(words)
+        matrix, rows = self._look_up(words)
+        missing = (rows < 0) & ~matrix.any(axis=1)
         if unknown == "error" and missing.any():
             raise UnknownWordError(as_word(words[missing.argmax()]))
-        matrix = np.zeros((len(words), self.dim), np.float32)
-        matrix[~missing] = self._rows([row for row in rows if row is not None])
         if unknown != "zeros" and missing.any():
             matrix[missing] = self.matrix.mean(axis=0, dtype=np.float64)
         if unknown == "random" and missing.any():
@@ -84,22 +160,71 @@ class Vectors(WordSpace):
             matrix[missing] += noise * self.matrix.std(axis=0)
         return matrix
 
+    def align_to(self, other: "Vectors", words: Iterable[str] | None = None) -> "Vectors":
+        """These vectors, turned to lie as near as they can to `other`. Their cosines stay.
+
+        Args:
+            other: Vectors of as many dimensions, such as those of another corpus.
+            words: The words to match. By default, the most frequent that both have.
+        """
+        turn, spelling = turn_onto(self, other, words), self.spelling
+        if spelling:
+            spelling = Spelling(spelling.ngrams, StoredMatrix(turned(spelling.table[:], turn)))
+        return Vectors(self.words, turned(self.matrix, turn), self.text, self.counts, spelling)
+
     def to_gensim(self) -> Any:
-        """A copy as gensim's `KeyedVectors`."""
+        """A copy as gensim's `KeyedVectors`, with the words' counts."""
         keyed = import_extra("gensim.models", "gensim").KeyedVectors(self.dim)
         keyed.add_vectors(self.words, np.array(self.matrix))
+        if self.counts is not None:
+            keyed.expandos["count"] = self.counts.copy()
         return keyed
 
-    def save(self, path: StrPath, format: str = "native") -> None:
-        """Save as a folder ("native"), or export: "glove", "word2vec", "word2vec-binary", "npy"
-        or "projector". A name that ends in .gz, .bz2, .xz or .zst compresses an export."""
+    @classmethod
+    def from_gensim(cls, keyed: Any) -> "Vectors":
+        """A copy of gensim's vectors, with the words' counts.
+
+        Args:
+            keyed: `KeyedVectors`, or a model that has them.
+        """
+        keyed = getattr(keyed, "wv", keyed)
+        if not hasattr(keyed, "index_to_key"):
+            raise InputError(f"expected gensim's KeyedVectors, not the {describe(keyed)}")
+        counts = keyed.expandos.get("count")
+        return cls(keyed.index_to_key, np.array(keyed.vectors), None, copy(counts))
+
+    def save(self, path: StrPath, format: str = "native", *, dtype: str = "float32") -> None:
+        """Save as a folder, or export the vocabulary's vectors.
+
+        Args:
+            path: A name that ends in .gz, .bz2, .xz or .zst compresses an export.
+            format: "native", "glove", "word2vec", "word2vec-binary", "npy" or "projector".
+            dtype: Of a native folder: "float32", "float16" for half the size, or "int8".
+        """
+        one_of("dtype", dtype, VECTOR_DTYPES)
         if one_of("format", format, VECTOR_FORMATS) != "native":
+            if dtype != "float32":
+                raise SettingError(f"dtype {dtype} needs the native format, not {format}")
             write_vectors(self.words, self.matrix, path, format)
             return
         details: dict[str, Any] = {"dim": self.dim}
         with write_folder(path, "vectors", details) as folder:
             details |= Vocabulary(self.words, None, self.text).write(folder)
-            folder.array("vectors", self.matrix)
+            if self.counts is not None:
+                narrow = np.min_scalar_type(-1 - np.abs(self.counts).max(initial=0))
+                folder.array("word_counts", self.counts.astype(narrow))
+            self.write(folder, dtype)
+
+    def write(self, folder: FolderWriter, dtype: str = "float32") -> None:
+        StoredMatrix(self.matrix).write(folder, "vectors", dtype)
+        if self.spelling:
+            self.spelling.write(folder, dtype)
+
+    @classmethod
+    def read(cls, folder: StoredFolder, words: Vocabulary, limit: int | None = None) -> "Vectors":
+        matrix = StoredMatrix.read(folder, "vectors")[:limit]
+        counts = None if words.counts is None else words.counts[:limit]
+        return cls(words.words[:limit], matrix, words.text, counts, Spelling.read(folder))
 
     @classmethod
     def load(
@@ -110,21 +235,32 @@ class Vectors(WordSpace):
         limit: int | None = None,
         encoding: str = "utf-8",
     ) -> "Vectors":
-        """Map a saved model or native vectors, or read a GloVe or word2vec file, compressed or
-        not. The format is known by content. `limit` takes only the first words."""
+        """Map a saved model or native vectors, or read a GloVe or word2vec file.
+
+        Args:
+            path: It may be compressed, or a member of a zip, as in "glove.zip/glove.50d.txt".
+            format: By default, it is known by its content.
+            limit: Take only the first words.
+            encoding: Of a file's words.
+        """
         limit = None if limit is None else whole_number("limit", limit)
         if format is not None:
             one_of("format", format, VECTOR_FORMATS[:4])
         if format == "native" or (format is None and os.path.isdir(display_name(path))):
             folder = StoredFolder(path, "model", "vectors")
-            vocabulary = Vocabulary.read(folder)
-            return cls(vocabulary.words[:limit], folder.array("vectors")[:limit], vocabulary.text)
+            return cls.read(folder, Vocabulary.read(folder), limit)
         return cls(*read_vectors(path, format, limit, encoding))
 
-    def _split(self, document: str) -> list[str]:
-        return Splitter(self.text).tokenize(document)
+    @cached_property
+    def _splitter(self) -> DocumentSplitter:
+        return DocumentSplitter(self.text)
 
-    def _rows(self, rows: list[int]) -> Floats:
+    def _unseen(self, words: list[str]) -> Floats:
+        if self.spelling is None:
+            return super()._unseen(words)
+        return self.spelling.vectors([self._spelling(word) for word in words])
+
+    def _rows(self, rows: Rows) -> Floats:
         return np.asarray(self.matrix[rows])
 
     @cached_property
@@ -132,5 +268,9 @@ class Vectors(WordSpace):
         norms: Floats = np.sqrt(np.einsum("ij,ij->i", self.matrix, self.matrix))
         return norms
 
-    def _products(self, probes: Floats, at: slice) -> Floats:
+    def _products(self, probes: Floats, at: slice | Rows) -> Floats:
         return probes @ np.asarray(self.matrix[at]).T
+
+
+def _listed_words(words: Iterable[str]) -> list[str]:
+    return [words] if isinstance(words, str) else list(as_items(words, "a list of words"))

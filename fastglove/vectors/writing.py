@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from fastglove._io.folders import npy_bytes
+from fastglove._io.arrays import npy_bytes
 from fastglove._io.outputs import is_stream, open_output
 from fastglove._native.numbers import WIDEST_NUMBER, format_rows
 from fastglove._runtime.buffers import Buffer, Floats

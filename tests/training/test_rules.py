@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from fastglove import Cooccurrences
-from fastglove._native.sweeps import CHUNK_RECORDS, Loss, Noise, Step
+from fastglove._native.sweeps import CHUNK_RECORDS, Loss, Noise, Step, Sweep
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.threads import Workers
 from fastglove.settings import TrainSettings
-from fastglove.store.records import RecordStore
+from fastglove.training import sweeps
 from fastglove.training.objectives import Skipgram
 from fastglove.training.parameters import Parameters
 from fastglove.training.sweeps import Rule, Sweeper, Target
@@ -42,10 +42,12 @@ class Plain:
         self.squares = np.ones_like(self.vectors)
 
 
-def tile_cells(store, stripe, mirrored):
-    """Each tile's (row slot, column slot, count) triples, in the stored order."""
-    size = store.geometry.block_size
-    for tile in range(store.geometry.blocks):
+def tile_cells(store, order, mirrored):
+    """Each tile's (row slot, column slot, count) triples, in the order of the tasks."""
+    size, blocks = store.geometry.block_size, store.geometry.blocks
+    firsts = [(s, t) for turn, s in enumerate(order) for t in range(blocks - 1 - turn, blocks)]
+    seconds = [(s, t) for turn, s in enumerate(order) for t in range(blocks - 1 - turn)]
+    for stripe, tile in firsts + seconds:
         records = store.tile(stripe, tile, Buffer(np.uint64)).records
         assert len(records) <= CHUNK_RECORDS
         local = records.view(np.uint16).reshape(-1, 4).astype(int)
@@ -122,12 +124,10 @@ def logistic_tile(cells, rows, columns, rule):
     ],
 )
 def test_a_rule_equals_its_plain_version(simd, dim, symmetric, rule, reference, monkeypatch):
-    counts, _ = make_counts(300, 0.04, symmetric)
+    counts, _ = make_counts(600, 0.01, symmetric)
     parameters = make_parameters(counts, dim, rule.step == Step.STANFORD)
-    sides, order, pieces = [Plain(parameters, 0), Plain(parameters, 1)], [], RecordStore.read
-    monkeypatch.setattr(
-        RecordStore, "read", lambda self, s, *rest: order.append(s) or pieces(self, s, *rest)
-    )
+    sides, made = [Plain(parameters, 0), Plain(parameters, 1)], []
+    monkeypatch.setattr(sweeps, "Sweep", lambda *a, **k: made.append(Sweep(*a, **k)) or made[-1])
     sweeper = Sweeper(counts.store, parameters, 0, Workers(1))
     geometry = counts.store.geometry
     nothing = np.zeros(geometry.word_at.shape, np.float32)
@@ -136,9 +136,9 @@ def test_a_rule_equals_its_plain_version(simd, dim, symmetric, rule, reference, 
     if reference is logistic_tile:
         objective = Target(Loss.LOGISTIC, X_MAX, ALPHA, noise=no_negatives)
     for mirrored in sweeper.directions:
-        order.clear()
         loss = sweeper.sweep(objective, rule, 0, mirrored)
-        tiles = [cells for stripe in order for cells in tile_cells(counts.store, stripe, mirrored)]
+        order = [made[-1].tiles_of(turn)[0] for turn in range(geometry.blocks)]
+        tiles = list(tile_cells(counts.store, order, mirrored))
         rows, columns = sides[::-1] if mirrored else sides
         assert loss == pytest.approx(sum(reference(t, rows, columns, rule) for t in tiles), 2e-3)
     for side, expected in enumerate(sides):

@@ -107,3 +107,15 @@ def test_words_that_the_text_lacked_are_not_known(corpus, counts):
     model = fastglove.Trainer(dim=4, epochs=1, vocabulary=["absent", *counts.words]).fit(corpus)
     Path("pairs.txt").write_text("t0w0 t0w1 9\nt0w0 t1w1 1\nt0w0 absent 5\n")
     assert fastglove.evaluate(model, "pairs.txt").known == 2
+
+
+def test_several_models_are_scored_on_the_rows_that_all_know():
+    whole = fastglove.Vectors(list("abcd"), [[1, 0], [1, 1], [0, 1], [-1, 0]])
+    rows = [("a", "b", 3), ("a", "c", 2), ("a", "d", 9.5)]
+    assert fastglove.evaluate(whole, rows).score == pytest.approx(-0.5)
+    results = fastglove.evaluate([whole, whole.subset(["a", "b", "c"])], rows)
+    assert [(r.known, r.total, round(r.score, 6)) for r in results] == [(2, 3, 1), (2, 3, 1)]
+    assert fastglove.evaluate(whole, [("a", "b", "d", "c")]).score == 1
+    for faulty in ([*rows, ("a", "b", "c", "d")], [("a", "b", float("nan"))], []):
+        with pytest.raises(fastglove.InputError, match="row"):
+            fastglove.evaluate(whole, faulty)

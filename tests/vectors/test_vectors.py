@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from fastglove import FastGloveError, InputError, Vectors
-from fastglove.settings import TextSettings
+from fastglove.settings import PROSE, TextSettings
+from fastglove.vectors import documents as documents_module
 
 WORDS = [f"w{n}" for n in range(3000)]
 MATRIX = np.random.default_rng(0).normal(size=(3000, 12)).astype(np.float32)
@@ -119,3 +120,44 @@ def test_embedding_matrices():
 def test_words_and_matrix_must_fit(words, matrix):
     with pytest.raises(InputError):
         Vectors(words, matrix)
+
+
+def test_mean_vectors_equal_a_plain_loop(monkeypatch):
+    monkeypatch.setattr(documents_module, "_ITEMS_AT_ONCE", 2000)
+    random, weights = np.random.default_rng(0), np.arange(len(VECTORS))
+    words = [*VECTORS.words[:20], "nope", ""]
+    lists = [random.choice(words, random.integers(4)).tolist() for _ in range(200)]
+    expected = [
+        np.mean([VECTORS[w] * VECTORS.index(w) for w in own], axis=0) if own else 0 * VECTORS["w1"]
+        for own in ([w for w in tokens if w in VECTORS] for tokens in lists)
+    ]
+    strings = ["\n\n".join(tokens) or np.nan for tokens in lists]
+    mixed = [iter(lists[n]) if n % 3 else strings[n] for n in range(200)]
+    for given in (lists, strings, mixed):
+        np.testing.assert_allclose(VECTORS.mean_vectors(given, weights), expected, atol=1e-5)
+
+
+def test_documents_are_split_as_the_corpus_was():
+    text = TextSettings(**PROSE, stop_words=("the",), phrases=("new york",))
+    vectors = Vectors(["new_york", "7", "new"], np.eye(3), text)
+    assert vectors.tokenize("The NEW York, new!") == ["new_york", "new"]
+    means = vectors.mean_vectors(["New York.", ["new", "york", 7], np.array([7, 8]), None])
+    assert means.tolist() == [[1, 0, 0], [0.5, 0.5, 0], [0, 1, 0], [0, 0, 0]]
+
+
+def test_candidates_limit_the_search():
+    some = ["w1", *VECTORS.words[5::3], "nope", "w5"]
+    expected = [pair for pair in VECTORS.most_similar("w1", topn=len(VECTORS)) if pair[0] in some]
+    found = VECTORS.most_similar("w1", topn=len(VECTORS), candidates=some)
+    assert [word for word, _ in found] == [word for word, _ in expected]
+    assert [score for _, score in found] == pytest.approx([s for _, s in expected], abs=1e-6)
+    assert VECTORS.most_similar("w1", candidates=[]) == []
+
+
+def test_counts_go_to_gensim_and_back(model):
+    keyed = model.vectors.to_gensim()
+    assert keyed.get_vecattr(model.words[3], "count") == model.vocabulary.counts[3]
+    back = Vectors.from_gensim(keyed)
+    assert back.words == model.words
+    np.testing.assert_array_equal(back.counts, model.vocabulary.counts)
+    np.testing.assert_array_equal(back.matrix, model.vectors.matrix)

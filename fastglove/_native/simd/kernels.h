@@ -53,7 +53,7 @@ typedef struct {
 /* The parameters of one block of words. */
 typedef struct {
     float *vectors;
-    float *squares; /* per coordinate; only Stanford's rule has them */
+    float *squares; /* per coordinate; only Stanford's rule and `sum_contexts` have them */
     Scalars *scalars;
 } Block;
 
@@ -73,6 +73,7 @@ typedef struct {
     void (*sample)(const Sampling *, const Record *records, int32_t count, Visits *);
     void (*measure_norms)(const Rule *, Block, int32_t count);
     Update learn_squared, measure_squared, learn_logistic, measure_logistic, learn_stanford;
+    Update sum_contexts;
 } Kernels;
 
 /* Each gives NULL where this CPU cannot run it. */

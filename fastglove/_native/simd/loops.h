@@ -34,8 +34,9 @@ INLINE void prefetch_row(const float *row, size_t stride) {
 #include "sampling.h"
 #include "rowwise_rule.h"
 #include "stanford_rule.h"
+#include "contexts.h"
 
 static const Kernels kernels = {
     LANES,         gather_neighbours, sample,         measure_norms,    learn_squared,
-    measure_squared, learn_logistic,  measure_logistic, learn_stanford,
+    measure_squared, learn_logistic,  measure_logistic, learn_stanford, sum_contexts,
 };

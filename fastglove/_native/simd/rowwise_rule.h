@@ -43,6 +43,9 @@ INLINE cells step(const int error_kind, const int learn, const int width, const 
     }
     cells dot = total_each(products, width);
     CellScalars other = load_scalars(scalars);
+    /* The arithmetic below leaves the memory idle, so the next columns can be on their way. */
+    UNROLLED for (int k = 0; k < width; k++)
+        prefetch_row(columns.vectors + (visits->keys[at + count + k] & 0xffff) * stride, stride);
 
     cell_ints live = (cell_ints)load_cells(lane_mask + BATCH - count);
     cells weight = (cells)((cell_ints)load_cells(visits->weights + at) & live);

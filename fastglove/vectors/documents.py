@@ -1,0 +1,73 @@
+"""Vectors for whole documents."""
+
+from collections.abc import Callable, Iterable, Iterator, Sized
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._io.reading import BLOCK_BYTES
+from fastglove._native.characters import END_OF_LINE, END_OF_TEXT
+from fastglove._native.dispatch import TEXT_END_ID
+from fastglove._runtime.buffers import Floats
+from fastglove._runtime.words import as_items, is_missing
+from fastglove.text.lexicon import Ids
+from fastglove.text.sources import Strings, TokenLists
+from fastglove.text.splitter import Splitter
+from fastglove.text.tokenizers import Tokenizer
+
+_ITEMS_AT_ONCE = 1 << 22  # characters or tokens
+_ITEMS_PER_DOCUMENT = 200  # what its row costs
+
+
+class DocumentSplitter(Splitter):
+    @cached_property
+    def _for_strings(self) -> Tokenizer:
+        return self.tokenizer(True)
+
+    def means(
+        self, documents: Iterable[Any], look_up: Callable[[list[str]], tuple[Floats, Any]]
+    ) -> Iterator[Floats]:
+        """Batches of rows. `look_up` gives each word's vector, and whether the word counts."""
+        from scipy.sparse import csr_array  # slow to import
+
+        for batch in _batches(documents):
+            words, ids, is_end = self._split_batch(batch)
+            vectors, counts = look_up(words)
+            places = np.flatnonzero(np.append(counts, False)[np.minimum(ids, len(words))])
+            starts = np.append(0, places.searchsorted(np.flatnonzero(is_end)))
+            uses = csr_array((np.ones(len(places)), ids[places], starts), (len(batch), len(words)))
+            means = uses @ vectors.astype(float) / np.maximum(np.diff(starts), 1)[:, None]
+            yield means.astype(np.float32)
+
+    def _split_batch(self, batch: list[Any]) -> tuple[list[str], Ids, NDArray[np.bool_]]:
+        if isinstance(batch[0], str):
+            words, ids = self.split(Strings(batch).blocks(BLOCK_BYTES), self._for_strings)
+            return words, ids, ids == TEXT_END_ID
+        # Each list ends a text, since empty documents would run together.
+        blocks = (
+            block.replace(END_OF_LINE, END_OF_TEXT) if isinstance(block, bytes) else block
+            for block in TokenLists(batch).blocks(BLOCK_BYTES)
+        )
+        words, ids = self.split(blocks, self.tokenizer(False))
+        return words, ids, ids >= TEXT_END_ID
+
+
+def _batches(documents: Iterable[Any]) -> Iterator[list[Any]]:
+    """Each is all strings or all lists of tokens."""
+    batch: list[Any] = []
+    size, has_strings = 0, True
+    for document in documents:
+        if not isinstance(document, str | list):
+            if is_missing(document):
+                document = "" if has_strings else []
+            elif not isinstance(document := as_items(document, "a document"), Sized):
+                document = list(document)
+        if batch and (isinstance(document, str) != has_strings or size > _ITEMS_AT_ONCE):
+            yield batch
+            batch, size = [], 0
+        batch.append(document)
+        size, has_strings = size + len(document) + _ITEMS_PER_DOCUMENT, isinstance(document, str)
+    if batch:
+        yield batch

@@ -1,0 +1,89 @@
+"""Words as sets of character n-grams."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastglove._native.spelling import find_ngrams, hash_ngrams
+from fastglove._runtime.buffers import Floats
+from fastglove._runtime.threads import Workers, spans
+
+_WORDS_AT_ONCE = 1 << 12
+_HASH_RANGES = 64
+
+
+def most_ngrams(words: int) -> int:
+    """Languages have two or three shared ones for each word; long ids could have dozens."""
+    return 3 * words + 64 * _HASH_RANGES
+
+
+class Spelled(NamedTuple):
+    """Word w has the n-grams `ngrams[starts[w]:starts[w + 1]]`."""
+
+    starts: NDArray[np.int64]
+    ngrams: NDArray[np.int32]
+
+    @property
+    def scales(self) -> Floats:
+        """What each word's sum is multiplied by, so that long words are no larger."""
+        scales: Floats = np.maximum(np.diff(self.starts), 1).astype(np.float32) ** -0.5
+        return scales
+
+
+class Ngrams:
+    """Some n-grams, known by their sorted hashes."""
+
+    def __init__(self, hashes: NDArray[np.uint32]) -> None:
+        self.hashes = hashes
+        self._shift = 32 - len(hashes).bit_length()
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    @classmethod
+    def shared_by(cls, words: Sequence[str], workers: Workers) -> "Ngrams":
+        """Those that occur in two of the words. One word's own could tell us nothing new.
+        Of too many, the most common."""
+        bounds = np.arange(1, _HASH_RANGES, dtype=np.uint32) * np.uint32(2**32 // _HASH_RANGES)
+
+        def hash_words(at: slice) -> list[NDArray[np.uint32]]:
+            hashes = np.sort(_hashed(words[at])[0])
+            return np.split(hashes, hashes.searchsorted(bounds))
+
+        def repeated(parts: tuple[NDArray[np.uint32], ...]) -> NDArray[np.uint32]:
+            hashes, counts = np.unique(np.concatenate(parts), return_counts=True)
+            least = 2 if len(counts) <= most else max(2, np.partition(counts, -most)[-most] + 1)
+            kept: NDArray[np.uint32] = hashes[counts >= least]
+            return kept
+
+        most = most_ngrams(len(words)) // _HASH_RANGES
+        pieces = workers.map(hash_words, spans(len(words), 4 * _WORDS_AT_ONCE))
+        found = workers.map(repeated, list(zip(*pieces, strict=True)))
+        return cls(np.concatenate([np.empty(0, np.uint32), *found]))
+
+    def spell(self, words: Sequence[str], workers: Workers) -> Spelled:
+        """Each word's n-grams that are among these."""
+        buckets = self._buckets
+
+        def find(at: slice) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+            hashes, starts = _hashed(words[at])
+            places = find_ngrams(hashes, starts, self.hashes, buckets, self._shift)
+            return np.diff(starts), places
+
+        parts = workers.map(find, spans(len(words), _WORDS_AT_ONCE))
+        sizes, places = zip((np.zeros(1, np.int64), np.empty(0, np.int32)), *parts, strict=True)
+        return Spelled(np.concatenate(sizes).cumsum(), np.concatenate(places))
+
+    @cached_property
+    def _buckets(self) -> NDArray[np.int32]:
+        tops = self.hashes.astype(np.int64) >> self._shift
+        return np.bincount(tops + 1, minlength=(1 << 32 - self._shift) + 1).cumsum(dtype=np.int32)
+
+
+def _hashed(words: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    marked = f"<{'><'.join(words)}>".encode("utf-32-le", "surrogatepass")
+    starts = (np.array([-2, *map(len, words)], np.int64) + 2).cumsum()
+    return hash_ngrams(np.frombuffer(marked, np.uint32), starts)
