@@ -61,14 +61,17 @@ class WordSpace(WordIndex):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self):,} words, {self.dim:,} dimensions>"
 
-    def similarity(self, first: Term, second: Term) -> float:
-        """The cosine of two words or vectors.
+    def similarity(self, first: Terms, second: Terms) -> float:
+        """The cosine of two words or vectors, or the mean cosine between two lists of them.
 
         Args:
-            first: A word or a vector.
-            second: Another.
+            first: A word or a vector, or several.
+            second: The same.
         """
-        a, b = self._units([self._resolve(first), self._resolve(second)])
+        sides = [list(map(self._resolve, _listed(side))) for side in (first, second)]
+        if not all(sides):
+            raise InputError("a similarity needs at least one word on each side")
+        a, b = (self._units(side).mean(axis=0) for side in sides)
         return float(a @ b)
 
     @documented

@@ -20,13 +20,13 @@ from ..helpers import planted, run, topic_purity
 RANDOM = np.random.default_rng(0)
 STEMS = ["".join(letters) for letters in RANDOM.choice(list("abcdefghikéжя"), (300, 6))]
 ENDINGS = ["ing", "ness", "erly", "ation", "ful", "ismo"]
-MEANINGS = dict(zip(STEMS + ENDINGS, RANDOM.normal(size=(306, 20)), strict=True))
+MEANINGS = dict(zip(STEMS + ENDINGS, RANDOM.normal(size=(306, 40)), strict=True))
 TRUE = {s + e: MEANINGS[s] + 0.5 * MEANINGS[e] for s, e in product(STEMS, ENDINGS)}
 UNSEEN = list(TRUE)[::7]
 SEEN = [word for word in TRUE if word not in UNSEEN]
 NOISY = Vectors(
     SEEN,
-    [TRUE[word] for word in SEEN] + 0.8 * RANDOM.normal(size=(len(SEEN), 20)),
+    [TRUE[word] for word in SEEN] + 1.1 * RANDOM.normal(size=(len(SEEN), 40)),
     TextSettings(lowercase=True),
     np.full(len(SEEN), 100),
 )
@@ -93,7 +93,7 @@ def test_spelling_mends_noisy_words_and_places_unseen_ones(spelled):
     np.testing.assert_array_equal(spelled[word.upper()], spelled[word])
     np.testing.assert_allclose(spelled.mean_vectors([f"{word} 123"])[0], spelled[word], 1e-6)
     rows = spelled.embedding_matrix([word, f"<{word}>", SEEN[0]])
-    np.testing.assert_array_equal(rows, [spelled[word], np.zeros(20), spelled[SEEN[0]]])
+    np.testing.assert_array_equal(rows, [spelled[word], np.zeros(40), spelled[SEEN[0]]])
     assert 0.5 < np.linalg.norm(spelled[UNSEEN]) / np.linalg.norm(spelled[SEEN[: len(UNSEEN)]]) < 2
     with pytest.raises(UnknownWordError):
         spelled["123"]
@@ -117,7 +117,7 @@ def test_unseen_words_are_evaluated_apart(spelled):
 
 
 def test_the_bits_follow_neither_threads_nor_memory(spelled):
-    for options in ({"threads": 1}, {"threads": 5}, {"threads": 5, "memory": "3MB"}):
+    for options in ({"threads": 1}, {"threads": 5}, {"threads": 5, "memory": "4MB"}):
         other = NOISY.with_subwords(**options)
         assert other.matrix.tobytes() == spelled.matrix.tobytes()
         assert other[UNSEEN].tobytes() == spelled[UNSEEN].tobytes()

@@ -161,3 +161,10 @@ def test_counts_go_to_gensim_and_back(model):
     assert back.words == model.words
     np.testing.assert_array_equal(back.counts, model.vocabulary.counts)
     np.testing.assert_array_equal(back.matrix, model.vectors.matrix)
+
+
+def test_the_similarity_of_sets_is_the_mean_over_their_pairs():
+    each = [VECTORS.similarity(a, b) for a in ("w1", "w2") for b in ("w3", "w4", "w5")]
+    assert VECTORS.similarity(["w1", "w2"], {"w3", "w4", "w5"}) == pytest.approx(
+        np.mean(each), 1e-4
+    )
