@@ -1,106 +1,95 @@
-"""What limits a run on many cores, and a projection from it: python -m benchmarks.cores CORPUS
+"""From text to saved vectors on many threads: python -m benchmarks.cores CORPUS
 
-One thread runs the job, and each stage's time is split into pool tasks and the rest.
+Numbers of threads that this machine has cores for are measured. The others are a projection: the
+job is planned for that many threads, its tasks are timed one by one, and those times are replayed
+together with the caller's own work and the time under the GIL. Start-up is left out of both.
 """
 
-import heapq
-import subprocess
-import sys
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import click
-import numpy as np
-from numpy.typing import NDArray
 
 import fastglove
-from fastglove._runtime.threads import Workers
+from fastglove._runtime.resources import resolve_threads
 from fastglove.cli.terminal import print_table
 
 from .corpora import corpus_or_demo
+from .replay import Replay
+
+_NEXT_STAGE = {"reading": "vocabulary", "counting": "set-up", "training": "finishing"}
+_THREADS = (2, 4, 8, 16, 32, 64, 128)
 
 
-class StageClock:
-    def __init__(self) -> None:
-        self.total: Counter[str] = Counter()
-        self.tasks: dict[str, list[float]] = {}
-        self._stage, self._since = "reading", time.perf_counter()
+def run_job(
+    corpus: Any, threads: int, settings: dict[str, Any], enter: Callable[[str], None] = len
+) -> None:
+    def follow(report: fastglove.Progress) -> None:
+        is_over = report.done == report.total
+        enter(_NEXT_STAGE.get(report.stage, "set-up") if is_over else report.stage)
 
-    def enter(self, stage: str) -> None:
-        now = time.perf_counter()
-        self.total[self._stage] += now - self._since
-        self._stage, self._since = stage, now
-
-    def follow(self, report: fastglove.Progress) -> None:
-        after = {"reading": "vocabulary", "counting": "set-up", "training": "finishing"}
-        self.enter(
-            after.get(report.stage, "set-up") if report.done == report.total else report.stage
-        )
-
-    def map(
-        self, task: Callable[[Any], Any], items: Iterable[Any], ahead: int = 0
-    ) -> Iterator[Any]:
-        for item in items:
-            start = time.perf_counter()
-            result = task(item)
-            self.tasks.setdefault(self._stage, []).append(time.perf_counter() - start)
-            yield result
+    with tempfile.TemporaryDirectory() as scratch:
+        model = fastglove.Trainer(threads=threads, **settings).fit(corpus, progress=follow)
+        enter("saving")
+        model.save(Path(scratch, "model"))
+        enter("clearing up")
 
 
-def schedule_speedup(tile_sizes: NDArray[np.int64], threads: int) -> float:
-    """Of one sweep, if a tile's time follows its records and waits for the stripe before it."""
-    free_at, done = [0.0] * threads, np.zeros(len(tile_sizes))
-    for stripe in np.random.default_rng(0).permutation(tile_sizes).tolist():
-        now = heapq.heappop(free_at)
-        for tile, size in enumerate(stripe):
-            now = done[tile] = max(now, done[tile]) + size
-        heapq.heappush(free_at, now)
-    return float(tile_sizes.sum() / max(free_at))
+def replayed(corpus: Any, threads: int, settings: dict[str, Any]) -> Replay:
+    replay = Replay()
+    with replay.running():
+        run_job(corpus, threads, settings, replay.enter)
+    del replay.stages["clearing up"]
+    return replay
 
 
 @click.command(help=__doc__)
 @click.argument("corpus", required=False)
-@click.option("--threads", default=32, show_default=True, help="To project to.")
-def cores(corpus: str | None, threads: int) -> None:
+@click.option("--threads", "counts", multiple=True, default=_THREADS, help="May be repeated.")
+@click.option("--objective", default="glove", show_default=True)
+@click.option("--tokenizer")
+@click.option("--stages", is_flag=True, help="Show each projection stage by stage.")
+def cores(
+    corpus: str | None, counts: list[int], objective: str, tokenizer: str | None, stages: bool
+) -> None:
+    settings = {"window": 15, "objective": objective}
     with tempfile.TemporaryDirectory() as scratch:
-        path = corpus_or_demo(corpus, Path(scratch))
-        tile_sizes = fastglove.count(path, window=15).store.tile_sizes()
-        clock = StageClock()
-        with patch.object(Workers, "map", clock.map):
-            model = fastglove.Trainer(window=15, threads=1).fit(path, progress=clock.follow)
-        clock.enter("saving")
-        model.save(Path(scratch, "model"))
-    clock.enter("start-up")
-    subprocess.run(
-        [sys.executable, "-c", "import fastglove.cli.main, fastglove.trainer"], check=True
-    )
-    clock.enter("")
+        text = fastglove.Corpus(corpus_or_demo(corpus, Path(scratch)), tokenizer=tokenizer)
+        run_job([["warm", "up"] * 9], 1, settings)
 
-    by_stripe = schedule_speedup(tile_sizes, threads)
-    rows, projected = [["stage", "one thread", "serial", "share", f"projected to {threads}"]], 0.0
-    for stage, seconds in clock.total.items():
-        tasks = sum(clock.tasks.get(stage, []))
-        parallel = tasks / (by_stripe if stage in ("counting", "training") else threads)
-        serial = seconds - tasks
-        projected += serial + parallel
-        times = (
-            f"{seconds:.3f}",
-            f"{serial:.3f}",
-            f"{serial / seconds:.0%}",
-            f"{serial + parallel:.3f}",
-        )
-        rows.append([stage, *times])
-    print_table(rows, left=1)
+        def measured(threads: int, clock: Callable[[], float]) -> float:
+            ends, start = {}, clock()
+            run_job(text, threads, settings, lambda stage: ends.update({stage: clock()}))
+            return ends["clearing up"] - start
+
+        alone = measured(1, time.process_time)
+        rows = [["threads", "", "seconds", "speed-up", "serial", "under the GIL"]]
+        rows.append(["1", "measured", f"{alone:.2f}", "1.0", "", ""])
+        for threads in counts:
+            if threads <= resolve_threads(None):
+                seconds = measured(threads, time.perf_counter)
+                rows.append([str(threads), "measured", f"{seconds:.2f}", f"{alone / seconds:.1f}"])
+                rows[-1] += "", ""
+                continue
+            parts = replayed(text, threads, settings).stages
+            sums = [
+                sum(getattr(part, name) for part in parts.values())
+                for name in ("projected", "serial", "under_gil")
+            ]
+            rows.append([str(threads), "projected", f"{sums[0]:.2f}", f"{alone / sums[0]:.1f}"])
+            rows[-1] += (f"{seconds / alone:.1%}" for seconds in sums[1:])
+            for name, part in parts.items() if stages else ():
+                gain = (part.serial + part.tasks) / part.projected
+                rows.append(["", name, f"{part.projected:.3f}", f"{gain:.1f}"])
+                rows[-1] += (f"{seconds / alone:.2%}" for seconds in (part.serial, part.under_gil))
+    print_table(rows, left=2)
     click.echo(
-        f"The tile schedule allows {by_stripe:.1f} times one thread on {threads} threads, and "
-        f"{schedule_speedup(tile_sizes, len(tile_sizes)):.1f} on any number.\n"
-        f"Projection, not a measurement: {projected:.2f} s on {threads} threads, from "
-        f"{clock.total.total():.2f} s on one. It assumes that memory bandwidth keeps up."
+        "Serial time and the tasks' time under the GIL are shares of the time on one thread.\n"
+        "A projection is not a measurement: it assumes that memory keeps up, and that the GIL\n"
+        "changes hands for free."
     )
 
 

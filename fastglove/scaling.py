@@ -122,7 +122,11 @@ def measure_scaling(
         return Prefix(tokens, len(counts.words), counts.nnz, pairs, counting, epoch, peer)
 
     folder = resources.scratch_folder()
-    with writing_errors(folder), tempfile.NamedTemporaryFile(dir=folder, suffix=".txt") as file:
+    with (
+        writing_errors(folder),
+        tempfile.TemporaryDirectory(dir=folder) as scratch,  # Windows opens a temporary file once
+        open(os.path.join(scratch, "tokens.txt"), "wb") as file,
+    ):
         marks = _write_tokens(corpus, file, progress)
         total = int(marks[-1, 0])
         is_large = total >= 2 * FIT_FROM_TOKENS

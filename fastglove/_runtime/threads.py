@@ -1,10 +1,10 @@
 """Threads for calls that release the GIL."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from queue import SimpleQueue
+from threading import Thread, get_ident
 from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -29,7 +29,7 @@ class Workers:
     def __init__(self, threads: int, inline: bool = True) -> None:
         self.threads = threads
         self._inline = inline and threads == 1
-        self._started: list[threading.Thread] = []
+        self._started: list[Thread] = []
         self._tasks: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]] | None] = SimpleQueue()
         self._has_ended = False
 
@@ -49,7 +49,7 @@ class Workers:
     def submit(self, task: Callable[[], Result]) -> Callable[[], Result]:
         """Queue `task`. Calling what this returns, once, waits for its result."""
         if len(self._started) < self.threads:
-            thread = threading.Thread(target=self._work, name="fastglove", daemon=True)
+            thread = Thread(target=self._work, name="fastglove", daemon=True)
             thread.start()
             self._started.append(thread)
         outcome: SimpleQueue[tuple[Result, BaseException | None]] = SimpleQueue()
@@ -100,7 +100,7 @@ class PerThread(Generic[Result]):
         self._values: dict[int, Result] = {}
 
     def get(self) -> Result:
-        thread = threading.get_ident()
+        thread = get_ident()
         if thread not in self._values:
             self._values[thread] = self._make()
         return self._values[thread]
