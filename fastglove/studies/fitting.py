@@ -21,7 +21,7 @@ from fastglove.counts.reading import IdBlock
 from fastglove.counts.weighting import expected_records, keep_chances
 from fastglove.counts.word_ids import Thinning, WordIds
 from fastglove.memory import MemoryPlan
-from fastglove.settings import CountSettings
+from fastglove.settings import CountSettings, TrainSettings
 from fastglove.store.geometry import Geometry
 from fastglove.store.records import RECORD_BYTES, RecordStore
 from fastglove.studies.documents import Documents, Numbers, word_counts
@@ -44,6 +44,7 @@ class Fit(NamedTuple):
     words: Ids  # in the study's vocabulary, the most frequent first
     counts: Numbers
     matrix: Floats
+    settings: TrainSettings | None = None
 
     def shared_with(self, other: "Fit") -> tuple[Ids, Numbers, Numbers]:
         """The words that both have, and their rows in each."""
@@ -84,17 +85,17 @@ class Fitter:
         recipe = self.recipe
         if isinstance(sample, Resample):
             seed = sample.seed(self.documents, recipe.settings.seed)
-            recipe = replace(recipe, settings=replace(recipe.settings, seed=seed))
+            recipe = replace(recipe, settings=replace(sample.settings, seed=seed))
         memory = MemoryPlan(resources, recipe.needs())
         words, counts = self._count(sample, recipe.settings.seed, memory, progress)
         trim()
         model = train(counts, recipe, memory, progress=progress)
         del counts
         assert model.vocabulary.counts is not None
-        fit = Fit(words, model.vocabulary.counts, model.vectors.matrix)
+        fit = Fit(words, model.vocabulary.counts, model.vectors.matrix, model.settings)
         if (is_known := fit.matrix.any(axis=1)).all():  # a word that met no other has zeros
             return fit
-        return Fit(words[is_known], fit.counts[is_known], fit.matrix[is_known])
+        return Fit(words[is_known], fit.counts[is_known], fit.matrix[is_known], fit.settings)
 
     def _count(
         self, sample: Sample, seed: int, memory: MemoryPlan, progress: ProgressCallback | None

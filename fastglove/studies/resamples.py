@@ -5,7 +5,6 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,8 +26,6 @@ from fastglove.studies.samples import Resample
 from fastglove.studies.shelf import ByGroup, Shelf, Study
 from fastglove.text.vocabulary import Vocabulary
 from fastglove.training.run import Recipe
-from fastglove.vectors.alignment import unit_rows
-from fastglove.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -102,8 +99,8 @@ class Resamples:
             level: As for `estimate`.
         """
         self._refuse_groups("similarity")
-        found = self.estimate(partial(_mean_cosine, as_words(a), as_words(b)), level)
-        return found._replace(low=max(found.low, -1.0), high=min(found.high, 1.0))
+        first, second = as_words(a), as_words(b)
+        return self.estimate(lambda vectors: vectors.similarity(first, second), level)
 
     def similarities(self, word: str, others: Words, level: float = LEVEL) -> Rows[Similarity]:
         """A word's cosine with each of `others`, in each group that has the two.
@@ -190,9 +187,15 @@ class Resamples:
             message += f": they occur in few {self.unit}s, and the interval is too narrow"
             warnings.warn(message, FastGloveWarning, stacklevel=3)
         units = min(self._units)
-        error = float(np.std(values, ddof=1)) * math.sqrt(units / (units - 1))
-        reach = error * float(stdtrit(min(units, len(values)) - 1, (1 + level) / 2))
-        return Estimate(value, value - reach, value + reach, error, len(values))
+        numbers, widening = np.array([value, *values]), math.sqrt(units / (units - 1))
+        # Cosines vary less near ±1, so numbers that stay within that range are taken as angles.
+        are_cosines = np.abs(numbers).max() <= 1
+        scaled = np.arcsin(numbers) if are_cosines else numbers
+        factor = widening * stdtrit(min(units, len(values)) - 1, (1 + level) / 2)
+        ends = scaled[0] + np.array([-1, 1]) * factor * scaled[1:].std(ddof=1)
+        low, high = (np.sin(ends.clip(-np.pi / 2, np.pi / 2)) if are_cosines else ends).tolist()
+        error = widening * float(numbers[1:].std(ddof=1))
+        return Estimate(value, min(low, value), max(high, value), error, len(values))
 
 
 def bootstrap(
@@ -213,7 +216,11 @@ def bootstrap(
     unit, shelf = documents.choose_unit(study.groups, unit, "resampling"), study.shelf
     study.fit_groups(progress, client)
     words = [shelf.fit(group).words.copy() for group in study.groups]
-    samples = [Resample(g, unit, number, words[g]) for number in range(n) for g in study.groups]
+    samples = [
+        Resample(g, unit, number, words[g], study.settings[g])
+        for number in range(n)
+        for g in study.groups
+    ]
     for sample, fit in zip(
         samples, study.fit(samples, "resampling", progress, client), strict=True
     ):
@@ -222,18 +229,9 @@ def bootstrap(
     return Resamples(shelf, study.details() | {"resamples": n, "unit": unit, "units": units})
 
 
-def _mean_cosine(first: list[str], second: list[str], vectors: Vectors) -> float:
-    if len(first) == len(second) == 1:
-        return vectors.similarity(*first, *second)
-    a, b = (unit_rows(vectors[words]).mean(axis=0) for words in (first, second))
-    return float((a * b).sum())
-
-
 def as_words(words: Words) -> list[str]:
     several = [words] if isinstance(words, str) or not isinstance(words, Iterable) else words
-    if not (found := list(map(as_word, as_items(several, "a list of words")))):
-        raise InputError("a similarity needs at least one word on each side")
-    return found
+    return list(map(as_word, as_items(several, "a list of words")))
 
 
 def _number(value: Any) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from zlib_ng.zlib_ng import crc32
 
+from fastglove.settings import TrainSettings
 from fastglove.studies.documents import Documents
 from fastglove.text.lexicon import Ids
 
@@ -32,6 +33,7 @@ class Resample(Sample):
     unit: str
     number: int
     words: Ids  # of the group as it is, so that none comes and goes with min_count
+    settings: TrainSettings  # likewise, with what its counts decided
 
     def seed(self, documents: Documents, seed: int) -> int:
         """Its own, since the luck of training is part of what an interval must cover."""

@@ -43,7 +43,8 @@ class Shelf(NamedTuple):
 
     def vectors(self, number: int) -> Vectors:
         fit, words = self.fit(number), self.vocabulary.words
-        return Vectors([words[n] for n in fit.words.tolist()], fit.matrix, self.vocabulary.text)
+        own = [words[n] for n in fit.words.tolist()]
+        return Vectors(own, fit.matrix, self.vocabulary.text, fit.counts)
 
     def write(self, folder: FolderWriter) -> dict[str, Any]:
         """Add the files to a folder being saved; returns the details for its manifest."""
@@ -115,6 +116,7 @@ class Study:
         self._spool = Spool(resources, allowance)
         self.resources = resources.without(allowance)
         self.shelf = Shelf(fitter.documents.vocabulary, dim, [])
+        self.settings: dict[int, Any] = {}  # of each group, with what its counts decided
 
     def _check_sizes(self, dim: int) -> tuple[int, int]:
         """The largest group, and the words of all the groups together."""
@@ -142,6 +144,7 @@ class Study:
         for group, fit in zip(order, fits, strict=True):
             if group == self._largest:
                 largest = fit
+            self.settings[group] = fit.settings
             kept[group] = self.keep(fit if fit is largest else fit.aligned_to(largest))
         self.shelf.fits.extend(kept[group] for group in self.groups)
 
@@ -155,7 +158,7 @@ class Study:
         return self.fitter.fit_all(samples, self.resources, stage, progress, client)
 
     def keep(self, fit: Fit) -> Sequence[StoredArray]:
-        return [self._spool.put(part.ravel()) for part in fit]
+        return [self._spool.put(part.ravel()) for part in (fit.words, fit.counts, fit.matrix)]
 
     def details(self) -> dict[str, Any]:
         return {

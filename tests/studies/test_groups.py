@@ -8,6 +8,7 @@ import pytest
 
 import fastglove
 from fastglove import Corpus, FastGloveWarning, Groups, InputError, ResourceError, SettingError
+from fastglove.settings import BEST
 from fastglove.studies import documents as stored
 from fastglove.studies.samples import Regrouped
 from fastglove.studies.significance import Distances, judge, q_values
@@ -30,7 +31,7 @@ def table(sides, rows=12):
     return pd.DataFrame(cells)
 
 
-@pytest.mark.parametrize("settings", [{}, {"objective": "skipgram"}, {"subsample": 0.005}])
+@pytest.mark.parametrize("settings", [{}, BEST, {"subsample": 0.005}])
 def test_a_group_is_its_own_fit_turned(sides, settings, monkeypatch):
     monkeypatch.setattr(stored, "_IDS_AT_ONCE", 777)
     groups = trainer(**settings).fit_groups({name: iter(lines) for name, lines in sides.items()})

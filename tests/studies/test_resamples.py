@@ -35,7 +35,7 @@ def test_intervals_cover_the_mean_over_fresh_corpora():
 def test_a_resample_repeats_whole_documents(groups, sides, monkeypatch):
     monkeypatch.setattr(stored, "_IDS_AT_ONCE", 333)
     documents = groups._documents
-    times = Resample(1, "document", 0, None).times(documents, 5)
+    times = Resample(1, "document", 0, None, None).times(documents, 5)
     assert times.sum() == len(sides["b"]) == times[-len(sides["b"]) :].sum()
     assert times.max() > 2
     words = [*documents.vocabulary.words, "\n"]
@@ -60,12 +60,15 @@ def test_copies_within_a_text_do_not_narrow_an_interval():
 def test_estimates(resamples, sides):
     a = resamples["a"]
     assert_same_vectors(a.vectors, trainer().fit(sides["a"]).vectors)
-    found = a.estimate(lambda v: 10 * v.similarity("t0w0", "t1w0"), level=0.8)
-    values = [10 * vectors.similarity("t0w0", "t1w0") for vectors in a]
+    found = a.estimate(lambda v: 5 + v.similarity("t0w0", "t1w0"), level=0.8)
+    values = [5 + vectors.similarity("t0w0", "t1w0") for vectors in a]
     assert len(set(values)) == found.n == 10
-    assert found.value == 10 * a.vectors.similarity("t0w0", "t1w0")
+    assert found.value == 5 + a.vectors.similarity("t0w0", "t1w0")
     expected = stats.t.interval(0.8, 9, found.value, np.std(values, ddof=1))
-    assert (found.low, found.high) == pytest.approx(expected, rel=1e-2)
+    assert (found.low, found.high) == pytest.approx(expected, abs=1e-3)
+    cosine = a.similarity("t0w0", "t0w1")
+    assert cosine == a.estimate(lambda v: v.similarity("t0w0", "t0w1"))
+    assert cosine.value - cosine.low > cosine.high - cosine.value > 0
     sets = ["t0w0", "t0w1"], ["t1w0", "t2w0"]
     cosines = [a.vectors.similarity(x, y) for x in sets[0] for y in sets[1]]
     assert a.similarity(*sets).value == pytest.approx(np.mean(cosines), abs=1e-6)
