@@ -5,7 +5,7 @@ TORCH ?= torch
 BIN = $(VENV)/bin
 NATIVE = setup.py pyproject.toml $(wildcard fastglove/_native/*.p[xy][xd] fastglove/_native/simd/*)
 
-.PHONY: demo test lint sanitize simd integrations wheel wine arm bench compare clean
+.PHONY: demo test lint sanitize simd integrations wheel wine arm bench compare cores clean
 
 demo: $(VENV)/built
 	$(BIN)/fastglove demo
@@ -58,6 +58,10 @@ bench: $(VENV)/with-bench
 
 compare: $(VENV)/with-bench
 	$(BIN)/python -m benchmarks.compare $(if $(CORPUS),"$(CORPUS)") $(EVAL:%=--eval %) $(ARGS)
+
+# The speed-up on 2 to 128 threads: measured where there are cores, and else projected.
+cores: $(VENV)/with-bench
+	$(BIN)/python -m benchmarks.cores $(if $(CORPUS),"$(CORPUS)") $(ARGS)
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info fastglove/_native/*.so

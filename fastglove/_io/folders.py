@@ -19,7 +19,6 @@ from zlib_ng.zlib_ng import crc32
 
 from fastglove._io.arrays import FolderWriter as FolderWriter
 from fastglove._io.arrays import file_checksum, read_npy_header, row_spans, write_files
-from fastglove._io.arrays import npy_bytes as npy_bytes
 from fastglove._io.locks import lock_file
 from fastglove._io.outputs import (
     atomic_file,
