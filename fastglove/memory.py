@@ -73,6 +73,10 @@ class MemoryPlan:
         """For a count that is not trained on, while `held` bytes of text stay for the next."""
         return MemoryPlan(self.resources.without(held + self.resources.memory // 8))
 
+    def is_tight(self, held: int) -> bool:
+        """Whether what the heap keeps, after a text of `held` bytes, may come to matter."""
+        return self.resources.is_chosen or held > self.resources.memory // 32
+
     def require_reading(self) -> None:
         smallest = _SMALLEST_BLOCK * _BYTES_PER_TEXT_BYTE
         self.resources.require(int(smallest / _TEXT_SHARE), "reading text")
@@ -83,7 +87,8 @@ class MemoryPlan:
             int(resources.memory * s) for s in (_TEXT_SHARE, _TABLES_SHARE, _IDS_SHARE)
         )
         threads = resources.threads_within(text, 8 * smallest)
-        block = min(BLOCK_BYTES, text // (threads * _BYTES_PER_TEXT_BYTE))
+        largest = BLOCK_BYTES * min(4, max(1, threads // 8))  # many threads queue for the GIL
+        block = min(largest, text // (threads * _BYTES_PER_TEXT_BYTE))
         return ReadingPlan(threads, block, min(_LARGEST_TABLE, tables // threads), ids)
 
     def pairs(self, geometry: Geometry, tokens: int, held: int) -> PairsPlan:

@@ -4,12 +4,11 @@ import codecs
 import re
 from collections.abc import Iterator
 from itertools import chain
-
-import numpy as np
+from typing import Any
 
 from fastglove._io.archives import read_bytes
 from fastglove._io.reading import display_name
-from fastglove._native.characters import utf8_length
+from fastglove._native.characters import concatenated, line_ends, utf8_length
 from fastglove._runtime.errors import InputError, SettingError
 from fastglove._runtime.resources import StrPath
 
@@ -44,19 +43,17 @@ def decode(
         if is_start and start.startswith(signature):
             raise InputError(f"{name} is not text, but {kind}")
     for block in chain([start.removeprefix(codecs.BOM_UTF8) if is_utf8 else start], blocks, [None]):
-        parts = [block or b""]
+        head, middle, tail = block or b"", memoryview(b""), b""
         if block and is_utf8:  # the middle, which is valid as it stands, need not be decoded
             first = len(block[:4]) - len(block[:4].lstrip(_CONTINUATION_BYTES))
             first = len(block) if first == 0 and decoder.getstate()[0] else first
             last = utf8_length(block, first)
-            parts = [block[:first], block[first:last], block[last:]]
-        done: list[bytes] = []
+            head, middle, tail = block[:first], memoryview(block)[first:last], block[last:]
+        done: list[Any] = []
         try:
-            for number, part in enumerate(parts):
-                is_last = block is None or (number == 0 and len(parts) > 1 and bool(parts[1]))
-                done.append(
-                    part if number == 1 else decoder.decode(part, is_last).encode(errors=errors)
-                )
+            done.append(decoder.decode(head, block is None or bool(middle)).encode(errors=errors))
+            done.append(middle)
+            done.append(decoder.decode(tail).encode(errors=errors))
         except UnicodeError as error:
             if is_binary(start):
                 raise InputError(f"{name} is not text, but a binary file") from error
@@ -64,15 +61,18 @@ def decode(
                 done.append(error.object[: error.start].decode(encoding, "replace").encode())
             line += _with_line_feeds(b"".join(done), after_return).count(b"\n")
             raise wrong_encoding(f"{name}, line {line}", encoding) from error
-        if data := b"".join(filter(None, done)):
-            data, after_return = _with_line_feeds(data, after_return), data.endswith(b"\r")
-            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        if data := block if block and len(middle) == len(block) else concatenated(done):
+            lines, has_returns = line_ends(data)
+            if has_returns or after_return:
+                data, after_return = _with_line_feeds(data, after_return), data.endswith(b"\r")
+                lines = line_ends(data)[0]
+            line += lines
             yield data
 
 
 def _with_line_feeds(data: bytes, after_return: bool) -> bytes:
     data = data.removeprefix(b"\n") if after_return else data
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def is_binary(start: bytes) -> bool:

@@ -1,5 +1,6 @@
 """Where blocks of text can be cut, and whether they need decoding."""
 
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport INT64_MIN
 from libc.string cimport memchr, memcpy
 
@@ -75,6 +76,35 @@ def utf8_length(const uint8_t[::1] block, size_t at):
                 break
             at += width
     return at
+
+
+def line_ends(const uint8_t[::1] block):
+    """How many line feeds there are, and whether there is any carriage return."""
+    cdef size_t at, start = 0, end = block.shape[0], total = 0
+    cdef uint8_t feeds, returns = 0  # bytes, of which a vector holds many
+    with nogil:
+        while start < end:
+            feeds = 0
+            for at in range(start, min(start + 192, end)):
+                feeds += block[at] == c"\n"
+                returns |= block[at] == c"\r"
+            total, start = total + feeds, start + 192
+    return total, returns != 0
+
+
+def concatenated(list parts):
+    """As b"".join, which holds the GIL if a part is a memoryview."""
+    cdef bytes whole = PyBytes_FromStringAndSize(NULL, sum(map(len, parts)))
+    cdef char *target = whole
+    cdef const uint8_t[::1] part
+    for part in filter(len, parts):
+        if part.shape[0] < 4096:
+            memcpy(target, &part[0], part.shape[0])
+        else:
+            with nogil:
+                memcpy(target, &part[0], part.shape[0])
+        target += part.shape[0]
+    return whole
 
 
 def whole_rows_length(const uint8_t[::1] text, uint8_t delimiter):

@@ -18,6 +18,9 @@ from .hashing cimport mix
 cdef extern from *:
     void __builtin_prefetch(const void *) nogil
 
+cdef enum:
+    WORDS_AT_ONCE = 32  # their slots are fetched together
+
 ctypedef struct Entry:
     uint64_t head, tail  # the first sixteen bytes, which settle nearly all comparisons
     int64_t count
@@ -273,13 +276,20 @@ cdef class TokenTable:
         """The id of each token, which is added with a count of 0 if it is new; -1 for one that
         is empty or too long for a table."""
         cdef int32_t[::1] ids = np.full(len(tokens), -1, np.int32)
+        cdef Token[WORDS_AT_ONCE] batch
+        cdef list held = [None] * WORDS_AT_ONCE
         cdef bytes data
-        cdef size_t length, n
-        for n, token in enumerate(tokens):
-            data = (<str?>token).encode("utf-8", "surrogatepass")
-            length = len(data)
-            if 0 < length <= 0xffff:
-                ids[n] = self.add(token_at(data, length, length), 0)
+        cdef Py_ssize_t first, n, size
+        cdef list listed = list(tokens)
+        for first in range(0, len(listed), WORDS_AT_ONCE):
+            size = min(len(listed) - first, <Py_ssize_t>WORDS_AT_ONCE)
+            for n in range(size):
+                held[n] = data = (<str?>listed[first + n]).encode("utf-8", "surrogatepass")
+                batch[n] = token_at(data, len(data), len(data))
+                __builtin_prefetch(self.home(batch[n]))
+            for n in range(size):
+                if 0 < batch[n].length <= 0xffff:
+                    ids[first + n] = self.add(batch[n], 0)
         return np.asarray(ids)
 
     def pack(self, const int64_t[::1] counts, Py_ssize_t partitions):

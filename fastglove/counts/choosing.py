@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastglove._io.spool import Spool
 from fastglove._runtime.errors import FastGloveWarning
 from fastglove._runtime.resources import Resources
 from fastglove.counts.machines import Machines
@@ -16,7 +17,7 @@ from fastglove.text.corpus import Corpus
 from fastglove.text.lexicon import Lexicon
 from fastglove.text.phrases import joined_spelling
 from fastglove.text.vocabulary import Vocabulary
-from fastglove.text.word_runs import WordRun, frequent_words, ranked
+from fastglove.text.word_runs import WordRun, frequent_words, runs_of
 
 _WORDS_TO_JUDGE = 5000
 _ATTACHED_SHARE = 0.05
@@ -46,8 +47,9 @@ def choose_vocabulary(
     singles = frequent_words(runs, text.stop_words, min_count, None, resources)[0]
     while True:
         words = list(dict.fromkeys([*singles, *map(joined_spelling, text.phrases)]))
-        counted = words, machines.tally(Lexicon(words, text))
-        vocabulary = Vocabulary(*ranked([counted]), text).cut(min_count, max_vocab)
+        counts = machines.tally(Lexicon(words, text))
+        run = list(runs_of(words, counts, Spool(resources, resources.memory // 4)))
+        vocabulary = Vocabulary(*frequent_words(run, (), min_count, max_vocab, resources), text)
         # A found phrase that ends up too rare would take its words out of the text with it.
         chosen = set(vocabulary.words)
         kept = tuple(phrase for phrase in text.phrases if joined_spelling(phrase) in chosen)

@@ -78,9 +78,11 @@ class ThisMachine:
         )
         if is_last:
             self._text = ReadText()
-        trim()
+        if is_tight := memory.is_tight(ids.memory):
+            trim()
         stripes = count_pairs(ids, settings, thinning, memory, progress)
-        trim()
+        if is_tight:
+            trim()
         return stripes
 
 

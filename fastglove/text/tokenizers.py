@@ -16,6 +16,7 @@ from fastglove._native.characters import (
     END_OF_TEXT,
     CharClass,
     ends_with_line_end,
+    concatenated,
     last_boundary,
 )
 from fastglove._native.tokens import TokenTable
@@ -222,11 +223,12 @@ def _cut_between_tokens(
         if longest is None and not last_boundary(piece, classes):  # a line of any length
             carried.append(piece)
             continue
-        block = b"".join([*carried, piece])
-        cut = last_boundary(block, classes)
+        if longest is None or not (cut := piece.rfind(b" ", -longest) + 1):
+            piece, carried = b"".join([*carried, piece]), []
+            cut = last_boundary(piece, classes)
         if cut:
-            yield block[:cut]
-        rest = block[cut:]
+            yield concatenated([*carried, memoryview(piece)[:cut]])
+        rest = piece[cut:]
         if longest is not None and len(rest) > 64 * longest:
             # One token that will be dropped as too long: its end is enough to show that.
             rest = b"0" + rest[-2 * longest :].decode(errors="ignore").encode()

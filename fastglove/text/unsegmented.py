@@ -9,13 +9,14 @@ _UNSEGMENTED = (
     r"[\u3001-\u30ff\u3400-\u9fff\uff00-\uffef]{6,}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{20,}"
 )
 _KATAKANA = r"[\u30a0-\u30ff\uff66-\uff9f]"  # loan words in it are often longer
+_OTHER_BYTES = bytes([*range(0xE0), 0xE2])  # none of those characters begins with one
 JUDGE_AFTER_BYTES = 16 << 20
 
 
 def unsegmented_bytes(block: bytes) -> float:
     """An estimate, from the start of the block."""
     sample = block[:4096]
-    if sample.isascii():
+    if len(sample.translate(None, _OTHER_BYTES)) < 6:
         return 0
     runs = re.findall(_UNSEGMENTED, sample.decode(errors="ignore"))
     runs = [run for run in runs if len(re.sub(_KATAKANA, "", run)) >= 6]

@@ -5,14 +5,16 @@ partitions. The runs are then added up a few partitions at a time, on any number
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._io.spool import Spool, StoredArray, fetch
+from fastglove._native.characters import END_OF_TOKEN
+from fastglove._native.ranking import rank
 from fastglove._native.tokens import TokenTable
+from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.errors import SettingError
 from fastglove._runtime.resources import Resources
 from fastglove._runtime.threads import Result, Workers, ranges_within, spans
@@ -26,6 +28,7 @@ _BYTES_PER_TASK = 1 << 24  # of a table that mostly stays in the cache
 
 
 Counted = tuple[list[str], NDArray[np.int64]]
+Packed = tuple[NDArray[np.uint8], NDArray[np.int64]]  # END_OF_TOKEN follows each spelling
 
 
 class WordRun(NamedTuple):
@@ -55,17 +58,17 @@ def add_runs(
     runs: Sequence[WordRun], use: Callable[[TokenTable], Result], resources: Resources
 ) -> Iterator[Result]:
     """What `use` makes of each table of totals. Every word is in just one of the tables."""
-    sizes = np.zeros(_PARTITIONS + 1, np.int64)
-    for run in runs:
-        sizes += run.starts @ np.array([3, BYTES_PER_TABLE_ENTRY], np.int64)
+    starts = np.array([run.starts for run in runs], np.int64).reshape(-1, _PARTITIONS + 1, 2)
+    sizes = starts.sum(axis=0) @ np.array([3, BYTES_PER_TABLE_ENTRY], np.int64)
 
     def add(partitions: tuple[int, int]) -> Result:
-        table = TokenTable()
-        for run in runs:
+        table, buffers = TokenTable(), (Buffer(np.uint8), Buffer(np.int64))
+        bounds = starts[:, partitions].reshape(-1, 4).tolist()
+        for run, (start, first, stop, last) in zip(runs, bounds, strict=True):
             workers.check()
-            in_text, in_counts = run.starts[list(partitions)].T.tolist()
             table.add_packed(
-                fetch(run.spellings, np.uint8, *in_text), fetch(run.counts, np.int64, *in_counts)
+                run.spellings.read(start, stop, buffers[0]),
+                run.counts.read(first, last, buffers[1]),
             )
         return use(table)
 
@@ -91,37 +94,29 @@ def frequent_words(
 ) -> Counted:
     """The `max_vocab` most frequent words that reach `min_count`, stop words aside."""
 
-    def select(table: TokenTable) -> Counted:
+    def select(table: TokenTable) -> Packed:
         stop_ids, counts = table.ids_of(stop_words), table.counts()
         counts[stop_ids[stop_ids >= 0]] = 0
-        ids = np.flatnonzero(counts >= max(min_count, 1))
-        return table.tokens(ids), counts[ids]
+        return table.pack(counts * (counts >= min_count), 1)[:2]
 
-    parts: list[Counted] = []
-    size = 0
-    for part in add_runs(runs, select, resources):
-        parts.append(part)
-        size += len(part[0])
+    def ranked() -> Counted:
+        text, counts = map(np.concatenate, zip(*parts, strict=True))
+        parts.clear()
+        return rank(text, counts, max_vocab or size)
+
+    parts, size = list[Packed](), 0
+    for text, counts in add_runs(runs, select, resources):
+        parts.append((text.copy(), counts.copy()))  # they are views of a whole table's room
+        size += len(counts)
         if max_vocab is not None and size > 2 * max_vocab:
-            parts, size = [ranked(parts, max_vocab)], max_vocab
-            min_count = int(parts[0][1][-1])  # later tables need offer nothing rarer
+            words, counts = ranked()
+            spelled = END_OF_TOKEN.join([*map(str.encode, words), b""])
+            parts.append((np.frombuffer(spelled, np.uint8), counts))
+            size, min_count = max_vocab, int(counts[-1])  # later tables need offer nothing rarer
         check_vocabulary_size(min(size, max_vocab or size))
         what = f"a vocabulary of {size:,} words or more"
         resources.require(size * BYTES_PER_WORD, what, "raise min_count")
-    return ranked(parts, max_vocab)
-
-
-def ranked(parts: Sequence[Counted], most: int | None = None) -> Counted:
-    """The first `most` by falling count, then by UTF-8 bytes (which is code point order)."""
-    words = [word for part, _ in parts for word in part]
-    counts = np.concatenate([np.empty(0, np.int64), *(counts for _, counts in parts)])
-    by_count = np.argsort(-counts, kind="stable")
-    ends = np.flatnonzero(np.diff(counts[by_count], append=-1)) + 1
-    ordered = np.array(words, object)[by_count].tolist()
-    for start, stop in pairwise([0, *ends.tolist()]):
-        if stop - start > 1:
-            ordered[start:stop] = sorted(ordered[start:stop])
-    return ordered[:most], counts[by_count][:most]
+    return ranked()
 
 
 def check_vocabulary_size(size: int) -> None:
