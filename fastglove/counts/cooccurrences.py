@@ -10,7 +10,7 @@ from fastglove._io.folders import StoredFolder, write_folder
 from fastglove._io.outputs import open_output
 from fastglove._runtime.errors import InputError, OutputError
 from fastglove._runtime.resources import Memory, Resources, StrPath
-from fastglove.settings import CountSettings
+from fastglove.settings import CountSettings, documented
 from fastglove.store.importing import store_cells
 from fastglove.store.records import RecordStore
 from fastglove.store.saving import open_store, write_store
@@ -30,6 +30,12 @@ class Cooccurrences:
     """A sparse square matrix of counts, with a word for each row and column.
 
     It may be far larger than memory. `settings` is None for counts that were made elsewhere.
+    `count`, `merge`, `load`, `from_scipy` and `from_stanford` make one.
+
+    Args:
+        vocabulary: The words of the rows and columns.
+        store: The cells.
+        settings: How they were counted.
     """
 
     def __init__(
@@ -59,6 +65,11 @@ class Cooccurrences:
         return f"<Cooccurrences of {len(self.words):,} words, {self.nnz:,} nonzero cells>"
 
     def save(self, path: StrPath) -> None:
+        """Save the counts with their words and settings.
+
+        Args:
+            path: A folder.
+        """
         settings = self.settings and asdict(self.settings)
         details: dict[str, Any] = {"nnz": self.nnz, "counting": settings}
         with write_folder(path, "counts", details) as folder:
@@ -66,11 +77,16 @@ class Cooccurrences:
 
     @classmethod
     def load(cls, path: StrPath) -> "Cooccurrences":
-        """Open saved counts. The records are verified, and stay on disk."""
+        """Open saved counts. The records are verified, and stay on disk.
+
+        Args:
+            path: Their folder.
+        """
         folder = StoredFolder(path, "counts")
         settings = folder.details["counting"] and CountSettings.stored(folder.details["counting"])
         return cls(Vocabulary.read(folder), open_store(folder), settings)
 
+    @documented
     def to_scipy(self, *, threads: int | None = None, memory: Memory = None) -> "csr_array":
         """The whole matrix, in float32."""
         from fastglove.store.matrices import to_csr  # SciPy is slow to import
@@ -78,6 +94,7 @@ class Cooccurrences:
         return to_csr(self.store, self.nnz, Resources.resolve(threads, memory))
 
     @classmethod
+    @documented
     def from_scipy(
         cls,
         matrix: Any,
@@ -87,13 +104,19 @@ class Cooccurrences:
         memory: Memory = None,
         workdir: StrPath | None = None,
     ) -> "Cooccurrences":
-        """From any square SciPy or dense matrix, symmetric or not. Repeated cells add up."""
+        """From any square SciPy or dense matrix, symmetric or not. Repeated cells add up.
+
+        Args:
+            matrix: The counts, which are finite and not negative.
+            words: One for each row and column.
+        """
         from fastglove.store.matrices import MatrixCells
 
         vocabulary, resources = Vocabulary(words), Resources.resolve(threads, memory, workdir)
         cells = MatrixCells(matrix, vocabulary.words)
         return cls(vocabulary, store_cells(cells, len(vocabulary), resources))
 
+    @documented
     def to_stanford(
         self,
         vocabulary_path: StrPath,
@@ -103,7 +126,12 @@ class Cooccurrences:
         memory: Memory = None,
         workdir: StrPath | None = None,
     ) -> None:
-        """Write the files that Stanford's `vocab_count` and `cooccur` would."""
+        """Write the files that Stanford's `vocab_count` and `cooccur` would.
+
+        Args:
+            vocabulary_path: For the words and their counts.
+            records_path: For the cells.
+        """
         resources = Resources.resolve(threads, memory, workdir)
         if Path(vocabulary_path).resolve() == Path(records_path).resolve():
             raise OutputError(f"cannot write both the vocabulary and the records to {records_path}")
@@ -112,6 +140,7 @@ class Cooccurrences:
             write_records(self.store, records, resources)
 
     @classmethod
+    @documented
     def from_stanford(
         cls,
         vocabulary_path: StrPath,
@@ -122,7 +151,13 @@ class Cooccurrences:
         memory: Memory = None,
         workdir: StrPath | None = None,
     ) -> "Cooccurrences":
-        """From the files of Stanford's `vocab_count`, and `cooccur` or `shuffle`."""
+        """From the files of Stanford's `vocab_count`, and `cooccur` or `shuffle`.
+
+        Args:
+            vocabulary_path: The words and their counts.
+            records_path: The cells.
+            encoding: Of the words.
+        """
         resources = Resources.resolve(threads, memory, workdir)
         vocabulary = read_vocabulary(vocabulary_path, encoding)
         cells = RecordFile(records_path, resources)

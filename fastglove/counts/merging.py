@@ -8,7 +8,7 @@ from fastglove._runtime.errors import InputError, SettingError
 from fastglove._runtime.progress import ProgressCallback
 from fastglove._runtime.resources import Memory, Resources, StrPath
 from fastglove.counts.cooccurrences import Cooccurrences
-from fastglove.settings import differences
+from fastglove.settings import differences, documented
 from fastglove.store.combining import FLOATS, Spills, combine_stripes
 from fastglove.store.records import RECORD_BYTES, RecordStore
 from fastglove.text.vocabulary import Vocabulary
@@ -17,6 +17,7 @@ from fastglove.text.word_runs import BYTES_PER_WORD
 _MUST_MATCH = ("window", "symmetric", "weighting", "subsample")
 
 
+@documented
 def merge(
     sources: Iterable[Cooccurrences | StrPath],
     *,
@@ -25,7 +26,11 @@ def merge(
     workdir: StrPath | None = None,
     progress: ProgressCallback | None = None,
 ) -> Cooccurrences:
-    """The sum of counts, or of their folders, that were made against one vocabulary."""
+    """The sum of counts that were made against one vocabulary, with the same settings.
+
+    Args:
+        sources: Any iterable of counts, or of their folders.
+    """
     if isinstance(sources, str | os.PathLike | Cooccurrences):
         raise InputError("merge takes a list of counts")
     resources = Resources.resolve(threads, memory, workdir)

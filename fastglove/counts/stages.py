@@ -153,12 +153,13 @@ class CountRequest:
 
     asked: dict[str, Any]
     vocabulary: VocabularyLike | None = None
+    window: int | str = CountSettings.window  # unless one is asked for, or the corpus holds baskets
 
     def __post_init__(self) -> None:
         CountSettings(**self.asked)
 
     def for_corpus(self, corpus: Corpus) -> CountJob:
-        usual: dict[str, Any] = {"window": "document"} if corpus.source.holds_baskets else {}
+        usual: dict[str, Any] = {"window": "document" if corpus.source.holds_baskets else self.window}
         settings = CountSettings(**usual | self.asked)
         if settings.window == "document" and self.asked.get("weighting", "harmonic") == "linear":
             raise SettingError('under window="document" every pair adds 1: drop weighting')

@@ -41,7 +41,11 @@ class WordIndex:
             return False
 
     def find(self, word: object) -> int | None:
-        """The id of `word`, or None."""
+        """The id of a word, or None.
+
+        Args:
+            word: A str, or a whole number that stands for its digits.
+        """
         word = as_word(word)
         if (found := self._ids.get(word)) is None:
             found = self._ids.get(spelling := self._spelling(word))
@@ -49,6 +53,11 @@ class WordIndex:
         return found
 
     def index(self, word: object) -> int:
+        """The id of a word; UnknownWordError if it has none.
+
+        Args:
+            word: As for `find`.
+        """
         if (found := self.find(word)) is None:
             raise UnknownWordError(as_word(word))
         return found
