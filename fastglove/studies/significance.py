@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._runtime.blas import one_blas_thread
-from fastglove._runtime.buffers import Floats, steps
+from fastglove._runtime.buffers import Floats, allocate, steps
 from fastglove.studies.fitting import Fit
 from fastglove.text.lexicon import Ids
 from fastglove.vectors.alignment import common_axes, frequent_in_both, unit_rows
@@ -22,6 +22,7 @@ BYTES_PER_DISTANCE = 72
 _BINS, _SMALLEST_BIN = 30, 200
 # The words of like counts have as much say in a word's mean and variance as so many regroupings.
 _MEAN_PRIOR, _VARIANCE_PRIOR = 8, 30
+_TERMS, _WORDS_PER_TERM = 4, 20  # of the polynomial in a word's count
 _RANGE = 3  # standard deviations
 _LEAST_SPREAD = 1e-6
 
@@ -31,24 +32,16 @@ class Distances(NamedTuple):
 
     words: Ids
     plain: Floats
-    weighted: Floats
+    weighted: Floats  # what is tested: without frequency, and with less of the noise
     rarity: Floats  # noise grows with it
 
     @classmethod
     def between(cls, first: Fit, second: Fit) -> "Distances":
         words, rows, other_rows = first.shared_with(second)
-        dim = first.matrix.shape[1]
-        anchors = frequent_in_both(rows, other_rows, dim)
-        axes, agreement, other_axes = common_axes(
-            first.matrix, rows[anchors], second.matrix, other_rows[anchors]
-        )
-        # Axes on which the fits disagree are noise. The first is mostly frequency, so it is capped.
-        weights = np.sqrt(np.minimum(agreement, agreement[:2].min()))
-        plain, weighted = np.empty((2, len(words)), np.float32)
         with one_blas_thread():
-            for at in steps(len(words), 4 * dim):
-                a, b = first.matrix[rows[at]] @ axes, second.matrix[other_rows[at]] @ other_axes
-                plain[at], weighted[at] = _distance(a, b), _distance(a * weights, b * weights)
+            plain = _distances(first.matrix, rows, second.matrix, other_rows, False)
+            meanings = _without_frequency(first), rows, _without_frequency(second), other_rows
+            weighted = _distances(*meanings, True)
         rarity = np.log(1 / first.counts[rows] + 1 / second.counts[other_rows])
         return cls(words, plain, weighted, rarity.astype(np.float32))
 
@@ -129,6 +122,28 @@ class _Trend:
         return np.asarray(np.interp(rarity, self._centres, self._spreads))
 
 
-def _distance(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
-    distances: NDArray[Any] = 1 - np.einsum("ij,ij->i", unit_rows(first), unit_rows(second))
-    return distances.clip(0, 2)
+def _without_frequency(fit: Fit) -> Floats:
+    """Unit vectors, less what words of like counts have in common.
+
+    Otherwise a word that one group merely says less often would seem to have moved.
+    """
+    basis = np.vander(fit.counts**-0.25, min(_TERMS, 1 + len(fit.counts) // _WORDS_PER_TERM))
+    batches, inverse = steps(len(basis), 4 * fit.matrix.shape[1]), np.linalg.pinv(basis, 1e-8)
+    slopes = sum(inverse[:, at] @ unit_rows(fit.matrix[at]) for at in batches)
+    rest = allocate(fit.matrix.shape, np.float32)
+    for at in batches:
+        rest[at] = unit_rows(fit.matrix[at]) - basis[at] @ slopes
+    return rest
+
+
+def _distances(first: Floats, rows: Any, second: Floats, other_rows: Any, weigh: bool) -> Floats:
+    """After aligning. With `weigh`, axes count less the less the two sides agree on them."""
+    dim, distances = first.shape[1], np.empty(len(rows), np.float32)
+    anchors = frequent_in_both(rows, other_rows, dim)
+    axes, agreement, other_axes = common_axes(first, rows[anchors], second, other_rows[anchors])
+    if weigh:
+        axes, other_axes = axes * np.sqrt(agreement), other_axes * np.sqrt(agreement)
+    for at in steps(len(rows), 4 * dim):
+        a, b = unit_rows(first[rows[at]] @ axes), unit_rows(second[other_rows[at]] @ other_axes)
+        distances[at] = (1 - np.einsum("ij,ij->i", a, b)).clip(0, 2)
+    return distances

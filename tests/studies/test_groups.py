@@ -10,6 +10,7 @@ import fastglove
 from fastglove import Corpus, FastGloveWarning, Groups, InputError, ResourceError, SettingError
 from fastglove.settings import BEST
 from fastglove.studies import documents as stored
+from fastglove.studies.fitting import Fit
 from fastglove.studies.samples import Regrouped
 from fastglove.studies.significance import Distances, judge, q_values
 from tests.helpers import write_corpus
@@ -65,6 +66,19 @@ def test_swapped_words_lead_and_are_significant(groups, sides):
     assert changes.to_pandas().equals(pd.DataFrame(changes))
     assert repr(changes).splitlines()[1].startswith(word)
     assert pickle.loads(pickle.dumps(changes)).to_pandas().equals(changes.to_pandas())
+
+
+def test_what_words_of_like_counts_share_is_not_a_change():
+    random, words = np.random.default_rng(0), np.arange(300, dtype=np.int32)
+    counts = np.geomspace(3000, 5, 300).astype(int)
+    meanings, rare = random.normal(size=(300, 20)), random.normal(size=20)
+
+    def fit(counts):
+        return Fit(words, counts, (meanings + 3 * counts[:, None] ** -0.5 * rare).astype("f"))
+
+    found = Distances.between(fit(counts), fit(np.where(words == 7, 5, counts)))
+    assert found.plain[7] > 0.25
+    assert found.weighted[7] < found.plain[7] / 4
 
 
 def test_chance_is_seldom_significant_though_rare_words_move_most():
