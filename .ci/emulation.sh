@@ -28,5 +28,5 @@ run_tests() {
     (cd "$root" && python -m tests.exchange build/exchange)
     PYTHONPATH=$home/source guest -m tests.exchange ../../exchange
     (cd "$root" && python -m tests.exchange build/exchange)
-    PYTHONPATH=$home/source guest -m pytest -rsfE "$@" </dev/null 2>&1 | cat
+    PYTHONPATH=$home/source guest -m pytest -rsfE "$@"
 }

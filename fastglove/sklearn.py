@@ -205,7 +205,7 @@ class GloveVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         corpus = corpus.inheriting(vectors.text, "vectors")
         seen = count_words(corpus, min_count=1, **self._given(_RESOURCES))
         counts = np.zeros(len(vectors), np.int64)
-        for word, count in zip(seen.words, seen.counts, strict=True):
+        for word, count in zip(seen.words, np.asarray(seen.counts), strict=True):
             if (row := vectors.find(word)) is not None:
                 counts[row] += count
         return counts
