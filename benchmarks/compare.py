@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import fmean
 
 import click
 
@@ -15,6 +16,7 @@ from fastglove.cli.terminal import print_table
 
 from . import systems
 from .corpora import corpus_or_demo
+from .peers import PEERS
 from .systems import Job, Outcome
 
 _GENSIM_SETS = ("questions-words.txt", "simlex999.txt", "wordsim353.tsv")
@@ -23,25 +25,26 @@ _GENSIM_SETS = ("questions-words.txt", "simlex999.txt", "wordsim353.tsv")
 def contenders(job: Job) -> Iterator[tuple[str, Callable[[], Outcome] | str]]:
     """Each system's name, with how to run it or why it is absent."""
     train = partial(systems.run_fastglove, job, "train")
-    yield "fastglove", partial(train, "--window", job.window)
-    yield (
-        "fastglove, Stanford's rule",
-        partial(train, "--window", job.window, "--optimizer", "stanford"),
-    )
-    yield "fastglove skip-gram", partial(train, "--objective", "skipgram")
-    yield "fastglove PPMI-SVD", partial(systems.run_fastglove, job, "svd")
+    window = ("--window", job.window)
+    for flags in (
+        window,
+        (),
+        ("--best",),
+        ("--subwords",),
+        ("--objective", "skipgram"),
+        (*window, "--optimizer", "stanford"),
+    ):
+        yield " ".join(map(str, ("fastglove train", *flags))), partial(train, *flags)
+    yield "fastglove svd", partial(systems.run_fastglove, job, "svd")
     for folder in os.environ.get("STANFORD_BIN", "").split(os.pathsep):
         tools = Path(folder).resolve()
         if folder and (tools / "glove").is_file():
             yield f"Stanford tools ({tools.name})", partial(systems.run_stanford, job, tools)
         else:
             yield "Stanford tools", "set STANFORD_BIN to the folder of the four built tools"
-    for name, module, package, window, epochs in (
-        ("glove-python", "glove", "bicleaner-ai-glove", job.window, systems.STANFORD_EPOCHS),
-        ("gensim", "gensim", "gensim", systems.GENSIM_WINDOW, systems.GENSIM_EPOCHS),
-    ):
-        run = partial(systems.run_python_peer, job, name, window, epochs)
-        yield name, run if find_spec(module) else f"pip install {package}"
+    for name, peer in PEERS.items():
+        run = partial(systems.run_python_peer, job, name, peer.window or job.window, peer.epochs)
+        yield name, run if find_spec(peer.module) else f"pip install {peer.install}"
 
 
 @click.command(help=__doc__)
@@ -59,7 +62,9 @@ def compare(corpus: str | None, sets: list[str], only: list[str], **settings: in
         from gensim.test.utils import datapath
 
         sets = list(map(datapath, _GENSIM_SETS))
-    rows = [["system", "seconds", "ratio", "peak", "loss", *(Path(path).stem for path in sets)]]
+    rows = [
+        ["system", "seconds", "ratio", "peak", "loss", *(Path(path).stem for path in sets), "mean"]
+    ]
     notes, first = [], None
     with tempfile.TemporaryDirectory() as scratch:
         job = Job(corpus_or_demo(corpus, Path(scratch)), Path(scratch), **settings)
@@ -80,6 +85,7 @@ def compare(corpus: str | None, sets: list[str], only: list[str], **settings: in
             loss = f"{outcome.model.loss(counts):.4f}" if outcome.model else "-"
             vectors = outcome.vectors
             scores = [vectors and fastglove.evaluate(vectors, path).score for path in sets]
+            scores.append(fmean(scores) if scores and None not in scores else None)
             shown = ["-" if score is None else f"{score:.3f}" for score in scores]
             rows.append(
                 [

@@ -6,12 +6,16 @@ Each writes OUT.npz, and prints the seconds that its epochs took.
 import sys
 import time
 from collections import Counter
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+Result = tuple[list[str], Any]
 
-def glove_python(corpus: str, dim: int, window: int, epochs: int, threads: int) -> dict[str, Any]:
+
+def glove_python(corpus: str, dim: int, window: int, epochs: int, threads: int) -> Result:
     from glove import Corpus, Glove
 
     with open(corpus, encoding="utf-8") as lines:
@@ -23,22 +27,48 @@ def glove_python(corpus: str, dim: int, window: int, epochs: int, threads: int) 
     model, start = Glove(no_components=dim, max_count=10), time.perf_counter()
     model.fit(counts.matrix, epochs=epochs, no_threads=threads)
     print(time.perf_counter() - start)
-    return {"words": "\n".join(words), "vectors": model.word_vectors}
+    return words, model.word_vectors
 
 
-def gensim_skipgram(
-    corpus: str, dim: int, window: int, epochs: int, threads: int
-) -> dict[str, Any]:
+def gensim(corpus: str, dim: int, window: int, epochs: int, threads: int, **options: Any) -> Result:
     from gensim.models import Word2Vec
 
-    model = Word2Vec(
-        corpus_file=corpus, vector_size=dim, window=window, epochs=epochs, workers=threads, sg=1
-    )
+    sizes = {"vector_size": dim, "window": window, "epochs": epochs, "workers": threads}
+    model = Word2Vec(corpus_file=corpus, **sizes, **options)
     print(model.total_train_time)
-    return {"words": "\n".join(model.wv.index_to_key), "vectors": model.wv.vectors}
+    return model.wv.index_to_key, model.wv.vectors
 
+
+def fasttext(corpus: str, dim: int, window: int, epochs: int, threads: int) -> Result:
+    from fasttext import train_unsupervised
+
+    start = time.perf_counter()
+    model = train_unsupervised(corpus, dim=dim, ws=window, epoch=epochs, thread=threads, verbose=0)
+    print(time.perf_counter() - start)
+    return model.words, np.array([model.get_word_vector(word) for word in model.words])
+
+
+class Peer(NamedTuple):
+    train: Callable[..., Result]
+    module: str
+    install: str
+    window: int | None  # None for that of the GloVe systems
+    epochs: int
+
+
+PEERS = {
+    "fastText": Peer(fasttext, "fasttext", "--no-binary fasttext fasttext", 5, 5),
+    "gensim skip-gram, tuned": Peer(
+        partial(gensim, sg=1, negative=10, sample=1e-4), "gensim", "gensim", 10, 5
+    ),
+    "gensim CBOW, tuned": Peer(
+        partial(gensim, negative=15, sample=1e-4, alpha=0.05), "gensim", "gensim", 10, 10
+    ),
+    "gensim skip-gram, defaults": Peer(partial(gensim, sg=1), "gensim", "gensim", 5, 5),
+    "glove-python": Peer(glove_python, "glove", "bicleaner-ai-glove", None, 15),
+}
 
 if __name__ == "__main__":
     name, corpus, out, *numbers = sys.argv[1:]
-    peer = {"glove-python": glove_python, "gensim": gensim_skipgram}[name]
-    np.savez(out, **peer(corpus, *map(int, numbers)))
+    words, vectors = PEERS[name].train(corpus, *map(int, numbers))
+    np.savez(out, words="\n".join(words), vectors=vectors)

@@ -16,7 +16,6 @@ from fastglove.store.stanford_files import read_vocabulary
 from fastglove.training.objectives import Glove
 
 STANFORD_EPOCHS = 15
-GENSIM_EPOCHS, GENSIM_WINDOW = 5, 5
 # Linux carries a parent's peak memory over into its child, so a small process starts each command.
 _LAUNCHER = """
 import os, sys
@@ -76,7 +75,7 @@ def run_fastglove(job: Job, command: str, *options: object) -> Outcome:
         "all", job, sys.executable, "-m", "fastglove", command, job.corpus, *shared, *options
     )
     outcome.vectors = fastglove.Vectors.load(output)
-    if command == "train" and "skipgram" not in options:
+    if command == "train" and "--window" in options:  # the loss is taken on counts of that window
         outcome.model = fastglove.load(output)
     return outcome
 

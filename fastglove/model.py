@@ -11,6 +11,7 @@ from fastglove._runtime.buffers import Floats, allocate, steps
 from fastglove._runtime.checks import one_of
 from fastglove._runtime.errors import SettingError
 from fastglove._runtime.resources import StrPath, resolve_threads
+from fastglove._runtime.threads import Workers
 from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.settings import MODEL_PARTS, CountSettings, TrainSettings, documented
 from fastglove.text.vocabulary import Vocabulary
@@ -57,9 +58,12 @@ class Model:
     @cached_property
     def vectors(self) -> Vectors:
         """The ones to use: word plus context vectors, after any `blend` and `subwords`."""
-        total = allocate(self.word_vectors.shape, np.float32)
-        for at in steps(*total.shape):
-            np.add(self.word_vectors[at], self.context_vectors[at], out=total[at])
+        return self.summed(Workers(1))
+
+    def summed(self, workers: Workers) -> Vectors:
+        word, context = self.word_vectors, self.context_vectors
+        total = allocate(word.shape, np.float32)
+        workers.run(lambda at: np.add(word[at], context[at], out=total[at]), steps(*total.shape))
         return self._named(total)
 
     @property

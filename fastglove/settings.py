@@ -29,7 +29,6 @@ TOKENIZERS = ("whitespace", "words", "chinese")
 DOCUMENTS = ("line", "paragraph", "file")
 DECODING_ERRORS = ("strict", "replace", "ignore")
 PROSE = {"tokenizer": "words", "lowercase": True, "punctuation": False, "documents": "paragraph"}
-BEST: dict[str, Any] = {"objective": "skipgram", "window": 20, "blend": 0.7, "subwords": True}
 WEIGHTINGS = ("harmonic", "linear", "flat")
 OPTIMIZERS = ("fast", "stanford")
 OBJECTIVES = ("glove", "skipgram")
@@ -46,6 +45,14 @@ Documented = TypeVar("Documented")
 
 class Default(int):
     """A number that nobody asked for. It gives way to ready-made counts or vectors."""
+
+
+BEST: dict[str, Any] = {
+    "objective": "skipgram",
+    "window": Default(20),
+    "blend": 1.0,
+    "subwords": True,
+}
 
 
 def setting(

@@ -36,7 +36,8 @@ class _Log:
 
     def __call__(self, report: Progress) -> None:
         text = self._clock.describe(report)
-        is_news = report.done == report.total or (self._last_loss is None) != (report.loss is None)
+        is_first_loss = self._last_loss is None and report.loss is not None
+        is_news = is_first_loss or report.done == report.total
         if is_news or time.monotonic() - self._last_time > _LOG_EVERY_SECONDS:
             share = f" {report.done / report.total:.0%}" if report.total else ""
             click.echo(f"{report.stage}{share}: {text}", err=True)

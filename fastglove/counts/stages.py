@@ -159,7 +159,9 @@ class CountRequest:
         CountSettings(**self.asked)
 
     def for_corpus(self, corpus: Corpus) -> CountJob:
-        usual: dict[str, Any] = {"window": "document" if corpus.source.holds_baskets else self.window}
+        usual: dict[str, Any] = {
+            "window": "document" if corpus.source.holds_baskets else self.window
+        }
         settings = CountSettings(**usual | self.asked)
         if settings.window == "document" and self.asked.get("weighting", "harmonic") == "linear":
             raise SettingError('under window="document" every pair adds 1: drop weighting')

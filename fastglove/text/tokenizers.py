@@ -15,8 +15,8 @@ from fastglove._native.characters import (
     END_OF_LINE,
     END_OF_TEXT,
     CharClass,
-    ends_with_line_end,
     concatenated,
+    ends_with_line_end,
     last_boundary,
 )
 from fastglove._native.tokens import TokenTable

@@ -16,9 +16,9 @@ from fastglove.training.parameters import CONTEXT, WORD, Parameters
 from fastglove.training.sweeps import Rule, Sweeper, Target
 from fastglove.vectors.directions import normalize_rows, second_moments
 
-X = dict(bth=0.0, balpha=0.75, bp=0.25)
 BLEND_COPIES = 5  # of one side: the vectors, their sums, and both in the order of the slots
 _RIDGE = 1e-6
+_RARITY_POWER, _RAREST = 0.15, 0.01  # of the mean mass
 
 
 def blend(
@@ -30,8 +30,8 @@ def blend(
     workers.run(lambda at: normalize_rows(vectors[at], vectors[at]), batches)
     contexts = _context_directions(vectors, store, weights, workers)
     masses = weights.masses.sum(axis=0)[store.geometry.slots]
-    trust = np.minimum(1, masses / masses.mean()).astype(np.float32)
-    shares = share * np.clip(masses / masses.mean(), 1e-2, None).astype(np.float32) ** -X["bp"]
+    masses = (masses / masses.mean()).astype(np.float32)
+    trust, shares = np.minimum(1, masses), share * np.maximum(masses, _RAREST) ** -_RARITY_POWER
     with one_blas_thread():
         inner = second_moments(contexts, contexts, trust, workers)
         inner += np.eye(len(inner)) * _RIDGE * np.trace(inner) / len(inner)
@@ -58,8 +58,7 @@ def _context_directions(
         sides.vectors[WORD][slots[at], :dim] = units[at]
 
     workers.run(place, steps(words, dim))
-    threshold = X["bth"] * weights.mean_weight
-    target = Target(Loss.SQUARED, weights.x_max, X["balpha"], threshold, scales=weights.scales)
+    target = Target(Loss.SQUARED, weights.x_max, alpha=1, scales=weights.scales)
     Sweeper(store, sides, 0, workers).sweep(target, Rule(Step.SUM_CONTEXTS), 0, False)
     sides.vectors.clear()
     contexts = allocate((words, dim + 1), np.float32)

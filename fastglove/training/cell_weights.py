@@ -26,6 +26,7 @@ class CellWeights:
 
     masses: Sums  # by side and slot
     stored_masses: Sums  # the same, of the one triangle that symmetric counts keep
+    margins: Sums  # the summed counts, by side and slot
     cells: int
     blank_loss: float  # of GloVe with all parameters at zero
     x_max: float
@@ -50,6 +51,7 @@ class CellWeights:
         x_max: float,
         alpha: float,
         scales: Floats | None,
+        margins: Sums,
         workers: Workers,
     ) -> "CellWeights":
         factors = np.ones(store.geometry.word_at.shape, np.float32) if scales is None else scales
@@ -60,10 +62,10 @@ class CellWeights:
 
         stored, squares = _sum_by_word(store, add, workers)
         blank_loss = (1 + store.symmetric) * squares * math.log(2) ** 2 / 2 / cells
-        return cls(_whole(store, stored), stored, cells, blank_loss, x_max, alpha, scales)
+        return cls(_whole(store, stored), stored, margins, cells, blank_loss, x_max, alpha, scales)
 
 
-def margins(store: RecordStore, workers: Workers) -> Sums:
+def sum_margins(store: RecordStore, workers: Workers) -> Sums:
     """The sum of each row and of each column, by side and slot."""
 
     def add(piece: Tiles, stripe: int, rows: Sums, columns: Sums) -> float:
@@ -98,9 +100,9 @@ def _sum_by_word(
     return sums.reshape(2, -1), total
 
 
-def thinning(store: RecordStore, share: float, workers: Workers) -> Floats:
+def thinning(store: RecordStore, margins: Sums, share: float) -> Floats:
     """Each word's factor in what its cells would be had frequent words been thinned out."""
-    sums = margins(store, workers).mean(axis=0).reshape(store.geometry.word_at.shape)
+    sums = margins.mean(axis=0).reshape(store.geometry.word_at.shape)
     kept = np.sqrt(np.minimum(1, max(share * sums.sum(), _SPARED_SUM) / np.maximum(sums, 1e-30)))
     # Windows reach further in thinned text, which makes up for the tokens that went.
     scales: Floats = (kept / math.sqrt((kept * sums).sum() / sums.sum())).astype(np.float32)

@@ -48,8 +48,10 @@ def train(
     owns_counts: bool = True,
 ) -> Model:
     """Counts that the caller made beforehand, which we do not own, are outside the budget."""
-    resources = memory.sweeps(counts.store, counts.store.memory * owns_counts)
+    outside = counts.store.memory * (not owns_counts)
+    resources = memory.sweeps(counts.store, counts.store.memory - outside)
     counts = Cooccurrences(counts.vocabulary, counts.store.cached(resources), counts.settings)
+    left = memory.resources.without(counts.store.memory - outside)
     if checkpoint is not None:
         recipe = replace(recipe, settings=replace(recipe.settings, **checkpoint.chosen_defaults()))
     with Workers(resources.threads, inline=False) as workers:
@@ -64,7 +66,7 @@ def train(
         def keep() -> None:
             if checkpoint is not None:
                 training.check_parameters()
-                checkpoint.save(training)
+                checkpoint.save(training, workers.threads)
 
         while training.warmed < training.warmup:
             training.warm_up(meter.advance)
@@ -75,13 +77,13 @@ def train(
             keep()
             meter.advance(1, loss)
             if on_epoch is not None:
-                on_epoch(epoch := Epoch(training, memory.resources))
+                on_epoch(epoch := Epoch(training, left))
                 epoch.close()
                 if epoch.stopped:
                     break
         training.check_parameters()
         meter.finish()
-        return training.model(memory.resources, progress, last=True)
+        return training.model(left, progress, last=True)
 
 
 def _has_settled(training: Training) -> bool:

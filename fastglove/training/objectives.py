@@ -14,7 +14,7 @@ from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.model import Model
 from fastglove.settings import TrainSettings
 from fastglove.store.records import RecordStore
-from fastglove.training.cell_weights import CellWeights, Sums, large_count, margins, thinning
+from fastglove.training.cell_weights import CellWeights, Sums, large_count, sum_margins, thinning
 from fastglove.training.origin import move_origin
 from fastglove.training.parameters import BIAS, CONTEXT, WORD, Parameters
 from fastglove.training.sweeps import Sweeper, Target
@@ -24,7 +24,7 @@ _EPOCHS, _TIED_EPOCHS = 8, 11
 # Of a word's and a context's summed weights. 0.5 scores better than word2vec's 0.75.
 _NOISE_POWERS = (1, 0.5)
 _TIED_NOISE_POWERS = (0.75, 0.75)  # the geometric mean of the two directions
-_WARMUP = 3
+_WARMUP = 6
 _NEGATIVE_DRAWS = 2  # for each positive; further negatives come as weight, and cost no time
 
 Schedule = tuple[int, float]
@@ -42,14 +42,16 @@ class Objective:
     name = "least squares"
     loss = Loss.SQUARED
     subsample: float | None = None  # its default, if it scales exact counts in place of thinning
+    stretch = 1.4  # of tied training's negative dimensions: the more, the more the sum keeps them
 
     def weigh(
         self, counts: Cooccurrences, settings: TrainSettings, workers: Workers
     ) -> CellWeights:
         store = counts.store
-        scales = thinning(store, settings.subsample, workers) if settings.subsample else None
+        margins = sum_margins(store, workers)
+        scales = thinning(store, margins, settings.subsample) if settings.subsample else None
         x_max = settings.x_max or self.x_max(store, scales)
-        return CellWeights.of(store, counts.nnz, x_max, settings.alpha, scales, workers)
+        return CellWeights.of(store, counts.nnz, x_max, settings.alpha, scales, margins, workers)
 
     def x_max(self, store: RecordStore, scales: Any) -> float:
         return _X_MAX
@@ -68,9 +70,7 @@ class Objective:
     ) -> Target:
         return Target(self.loss, weights.x_max, weights.alpha, threshold, scales=weights.scales)
 
-    def start(
-        self, parameters: Parameters, weights: CellWeights, store: RecordStore, workers: Workers
-    ) -> None:
+    def start(self, parameters: Parameters, weights: CellWeights) -> None:
         """Set any parameters that are not to start at random, or at zero."""
 
     def bias_rate(self, weights: CellWeights) -> float:
@@ -110,12 +110,10 @@ class Glove(Objective):
         epochs = settings.epochs or round(usual * more)
         return epochs, round(0.22 * min(1, usual / epochs) ** 0.4, 3)
 
-    def start(
-        self, parameters: Parameters, weights: CellWeights, store: RecordStore, workers: Workers
-    ) -> None:
+    def start(self, parameters: Parameters, weights: CellWeights) -> None:
         """With these biases, the dot products begin by learning PMI."""
         scales = 1 if weights.scales is None else weights.scales.ravel()
-        for scalars, sums in zip(parameters.scalars, margins(store, workers) * scales, strict=True):
+        for scalars, sums in zip(parameters.scalars, weights.margins * scales, strict=True):
             shares = sums / math.sqrt(sums.sum())
             scalars[:, BIAS] = np.log(shares, np.zeros_like(sums), where=sums > 0)
 
@@ -131,13 +129,14 @@ class Skipgram(Objective):
     name = "skipgram"
     loss = Loss.LOGISTIC
     subsample = 1e-4
+    stretch = 2.0
 
     def x_max(self, store: RecordStore, scales: Any) -> float:
         """Cells past the cap look alike to this loss, so only a few may reach it."""
-        return max(_X_MAX, large_count(store, scales))
+        return max(_X_MAX, 2 * large_count(store, scales))
 
     def schedule(self, weights: CellWeights, words: int, settings: TrainSettings) -> Schedule:
-        return settings.epochs or round(10 * more_passes(weights.cells)), 0.16
+        return settings.epochs or round(10 * more_passes(weights.cells)), 0.2
 
     def warmup(self, weights: CellWeights) -> int:
         """GloVe finds the broad structure at a quarter of the cost."""

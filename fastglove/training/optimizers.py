@@ -9,7 +9,6 @@ from zlib_ng.zlib_ng import crc32
 from fastglove._native.sweeps import Loss, Step
 from fastglove._runtime.threads import Workers
 from fastglove.settings import TrainSettings
-from fastglove.store.records import RecordStore
 from fastglove.training.cell_weights import CellWeights
 from fastglove.training.objectives import Objective, Schedule, more_passes
 from fastglove.training.parameters import BIAS, BIAS_SQUARES, VECTOR_SQUARES, WORD, Parameters
@@ -17,7 +16,6 @@ from fastglove.training.sweeps import Rule
 
 _SAMPLE_FROM_CELLS = 200_000  # below this, visiting every cell costs nothing
 _THRESHOLD = 2  # times the mean weight; about two cells in five are then visited an epoch
-X = {"th": 0}
 _TIED_THRESHOLD = 3  # more epochs of fewer cells, since the sides join once an epoch
 _STEP_BOUND = 1.8  # below 2, a step cannot make its own cell's error grow
 _USUAL_WEIGHT = 0.1  # about the mean weight of text's cells, to which the rates are tuned
@@ -40,7 +38,7 @@ class Optimizer:
 
     def threshold(self, weights: CellWeights, settings: TrainSettings) -> float:
         """The weight below which a cell is visited only in some epochs."""
-        factor = X["th"] or (_TIED_THRESHOLD if settings.tied else _THRESHOLD)
+        factor = _TIED_THRESHOLD if settings.tied else _THRESHOLD
         return min(1.0, factor * weights.mean_weight) * (weights.cells >= _SAMPLE_FROM_CELLS)
 
     def start(
@@ -48,13 +46,12 @@ class Optimizer:
         parameters: Parameters,
         objective: Objective,
         weights: CellWeights,
-        store: RecordStore,
         seed: int,
         workers: Workers,
     ) -> None:
         parameters.draw((seed, seed), 0.5 / parameters.dim, workers)
         self.reset_accumulators(parameters, weights)
-        objective.start(parameters, weights, store, workers)
+        objective.start(parameters, weights)
 
     def reset_accumulators(self, parameters: Parameters, weights: CellWeights) -> None:
         """Light cells give small gradients; this makes the rates hold for any x_max or matrix."""
@@ -92,7 +89,6 @@ class Stanford(Optimizer):
         parameters: Parameters,
         objective: Objective,
         weights: CellWeights,
-        store: RecordStore,
         seed: int,
         workers: Workers,
     ) -> None:

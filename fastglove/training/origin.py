@@ -12,7 +12,7 @@ from fastglove._runtime.buffers import Floats, steps
 from fastglove._runtime.threads import Workers
 from fastglove.model import Model
 
-_SHARE = 0.6  # going all the way gains more on word pairs, but loses analogies
+_SHARE = 0.7  # going all the way gains more on word pairs, but loses analogies
 
 
 def move_origin(model: Model, masses: NDArray[np.float64], workers: Workers) -> None:

@@ -82,6 +82,13 @@ class Parameters:
         workers.run(lambda at: np.copyto(copy[at], array[slots[at]]), steps(len(slots), self.dim))
         return copy
 
+    def copy_vectors(self, side: int, is_last: bool, workers: Workers) -> Floats:
+        """A side's vectors in the order of the words. After the last copy, ours are let go."""
+        copy = self.by_word(self.vectors[side][:, : self.dim], workers)
+        if is_last:
+            self.vectors[side] = self.squares[side] = np.empty((0, 0), np.float32)
+        return copy
+
     def release_vectors(self, side: int) -> Floats:
         """A side's vectors in the order of the words, in the memory where they were trained."""
         geometry, rows = self.geometry, self.vectors[side]

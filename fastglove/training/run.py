@@ -119,9 +119,7 @@ class Training:
         self._tie = make_tie(self.parameters, weights) if settings.tied else None
         self._directions = (False,) if settings.tied else self._sweeper.directions
         self.records_per_epoch = len(store) * len(self._directions)
-        optimizer.start(
-            self.parameters, self._first.objective, weights, store, settings.seed, workers
-        )
+        optimizer.start(self.parameters, self._first.objective, weights, settings.seed, workers)
         blank = objective.starting_loss(settings, weights, self.parameters)
         self._start_loss = max(blank, weights.mean_weight / 2)
         self._anchors = None if recipe.start is None else Anchors(recipe.start, counts.words)
@@ -194,14 +192,19 @@ class Training:
     def model(
         self, resources: Resources, progress: ProgressCallback | None = None, last: bool = False
     ) -> Model:
-        """A copy of the current state. The `last` one is no copy, and ends the training."""
-        model, settings, store = self._fitted(last), self.settings, self._counts.store
+        """A copy of the current state. The `last` one is no copy, and ends the training.
+        `resources` are what the counts leave."""
+        settings, store, workers = self.settings, self._counts.store, self._workers
+        side = self.parameters.vectors[WORD].nbytes
+        model = self._fitted(last, is_tight=resources.memory < 6 * side)
+        if not model.is_plain:
+            model.vectors = model.summed(workers)
         if settings.blend:
-            blend(model.vectors.matrix, settings.blend, store, self._weights, self._workers)
+            blend(model.vectors.matrix, settings.blend, store, self._weights, workers)
         if self._anchors is not None:
             model = self._anchors.joined(model)
         if settings.subwords:
-            held = resources.held + store.memory + 3 * model.word_vectors.nbytes
+            held = resources.held + 3 * model.word_vectors.nbytes
             model.vectors = model.vectors.with_subwords(
                 threads=resources.threads,
                 memory=Budget(resources.memory + resources.held, held),
@@ -209,13 +212,13 @@ class Training:
             )
         return model
 
-    def _fitted(self, last: bool) -> Model:
+    def _fitted(self, last: bool, is_tight: bool) -> Model:
         parameters, workers, settings = self.parameters, self._workers, self.settings
-        if last:
+        if last and is_tight:  # no extra memory, but only a thread a side
             word, context = workers.map(parameters.release_vectors, (WORD, CONTEXT))
         else:
             word, context = (
-                parameters.by_word(v[:, : settings.dim], workers) for v in parameters.vectors
+                parameters.copy_vectors(side, last, workers) for side in (WORD, CONTEXT)
             )
         model = Model(
             self._counts.vocabulary,
@@ -229,7 +232,7 @@ class Training:
             objective=self._main.objective,
         )
         if settings.tied:
-            unbalance(model, workers)
+            unbalance(model, self._main.objective.stretch, workers)
         masses = self._weights.masses[:, parameters.geometry.slots]
         is_blank = masses == 0  # a word without cells is like no other word
         if self._anchors is not None:

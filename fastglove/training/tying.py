@@ -15,9 +15,8 @@ from fastglove.model import Model
 from fastglove.training.cell_weights import CellWeights
 from fastglove.training.parameters import WORD, Parameters
 
-_NEGATIVE_SHARE = 0.08  # of the dimensions, as in untied fits to text
+_NEGATIVE_SHARE = 0.07  # of the dimensions
 _SHARE_POWER = 0.7
-_STRETCH = 1.4
 _FROM_CELLS, _FROM_DIM = 2_000_000, 25  # a smaller job is quick anyway, and keeps its freedom
 
 
@@ -38,12 +37,12 @@ def make_tie(parameters: Parameters, weights: CellWeights) -> Tie:
     return Tie(shares.reshape(parameters.geometry.word_at.shape), padded)
 
 
-def unbalance(model: Model, workers: Workers) -> None:
+def unbalance(model: Model, factor: float, workers: Workers) -> None:
     """Keep the negative dimensions from cancelling in the sum. No prediction changes."""
     first = int((signs(model.settings.dim) > 0).sum())
 
     def stretch(at: slice) -> None:
-        model.word_vectors[at, first:] *= _STRETCH
-        model.context_vectors[at, first:] /= _STRETCH
+        model.word_vectors[at, first:] *= factor
+        model.context_vectors[at, first:] /= factor
 
     workers.run(stretch, steps(*model.word_vectors.shape))

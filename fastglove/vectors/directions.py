@@ -14,9 +14,7 @@ def normalize_rows(vectors: Floats, out: Floats) -> Floats:
     return lengths
 
 
-def directions(
-    matrix: Floats, frequencies: Floats, workers: Workers
-) -> tuple[Floats, NDArray[np.bool_]]:
+def directions(matrix: Floats, workers: Workers) -> tuple[Floats, NDArray[np.bool_]]:
     """Unit vectors, and which of them are not zero."""
     units, present = allocate(matrix.shape, np.float32), np.empty(len(matrix), bool)
 

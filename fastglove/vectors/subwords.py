@@ -10,22 +10,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastglove._native.spelling import PANEL_WIDTH, Ridge
+from fastglove._native.spelling import PANEL_WIDTH
 from fastglove._runtime.blas import one_blas_thread
 from fastglove._runtime.buffers import Floats, allocate, steps
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.progress import Meter, ProgressCallback
 from fastglove._runtime.resources import Resources
-from fastglove._runtime.threads import PerThread, Workers, spans
+from fastglove._runtime.threads import Workers, spans
 from fastglove.vectors.directions import directions, second_moments
-from fastglove.vectors.ngrams import Ngrams, Spelled
+from fastglove.vectors.ngrams import Ngrams
 from fastglove.vectors.precision import StoredMatrix
+from fastglove.vectors.regression import Regression
 from fastglove.vectors.spelling import Spelling
 
-X: Any = dict(share=2.5, sp=0.15, lam=0.35, steps=8, c0=150, pw=0.2, full=0.2)
-_FOLDS = 8
-_ENOUGH_HELD_OUT = 2000
-_SURE = 4  # standard errors
+_SHARE = 2.5  # of its prediction, that a word of the usual count gains
+_USUAL_COUNT, _RARITY_POWER = 200, 0.15
+_TRUSTED_COUNT = 150
+_WHITENING = 0.2  # 0.5 would make all axes equal, which loses more than it gains
+_FULL_AGREEMENT = 0.2  # languages reach 0.4 or 0.5
 _BYTES_PER_LETTER = 48  # up to four n-grams, as they are sorted and placed
 
 
@@ -43,8 +45,8 @@ def add_spelling(
 ) -> tuple[Floats, Spelling] | None:
     """The finished vectors and their spelling, or None if spelling says nothing of them."""
     what, dim = f"fitting spelling to {len(words):,} words", matrix.shape[1]
-    held = matrix.nbytes + _BYTES_PER_LETTER * (sum(map(len, words)) + len(words)) // 4
-    resources.require(4 * held - 3 * matrix.nbytes, what, "lower max_vocab")
+    letters = _BYTES_PER_LETTER * (sum(map(len, words)) + len(words))
+    resources.require(matrix.nbytes + letters, what, "lower max_vocab")
     if not all(np.isfinite(matrix[at]).all() for at in steps(*matrix.shape)):
         raise InputError("cannot fit spelling to numbers that are not finite")
     panels = spans(dim, PANEL_WIDTH)
@@ -54,26 +56,30 @@ def add_spelling(
         if not len(ngrams):
             meter.finish()
             return None
-        held += len(ngrams) * 4 * (dim + 6)
+        held = matrix.nbytes + letters // 2 + len(ngrams) * 4 * (dim + 6)
         each = 4 * PANEL_WIDTH * (4 * len(ngrams) + len(words))
         resources.require(held + each, what, "lower dim or max_vocab")
         resources = replace(
             resources, threads=resources.threads_within(resources.memory - held, each)
         )
         frequencies = _frequencies(counts, len(words))
-        units, present = directions(matrix, frequencies, workers)
-        fit = _Fit(ngrams.spell(words, workers), len(ngrams), frequencies, present, units)
+        units, present = directions(matrix, workers)
+        # Neighbours in the alphabet share n-grams, which then stay in the cache.
+        order = np.array(sorted(range(len(words)), key=words.__getitem__))
+        weights = np.sqrt(np.minimum(1, frequencies / np.float32(_TRUSTED_COUNT))) * present
+        spelled = ngrams.spell([words[row] for row in order.tolist()], workers)
+        fit = Regression(spelled, len(ngrams), weights[order], units, order)
         table = allocate((len(ngrams), dim), np.float32)
-        if not (share := X["share"] * min(1, fit.agreement() / X["full"])):
+        if not (share := _SHARE * min(1, fit.agreement() / _FULL_AGREEMENT)):
             meter.finish()
             return None
-        shares = (share * (frequencies / 200) ** -X["sp"]).astype(np.float32)[:, None]
+        shares = share * (frequencies[order, None] / _USUAL_COUNT) ** -_RARITY_POWER
 
         def mix_in(columns: slice) -> int:
             spelled, rows = fit.solve(columns)
             width: int = columns.stop - columns.start
             spelled *= shares
-            units[:, columns] += spelled[:, :width]
+            units[order, columns] += spelled[:, :width]
             table[:, columns] = rows[:, :width]
             return width
 
@@ -94,62 +100,11 @@ def _frequencies(counts: NDArray[np.int64] | None, words: int) -> Floats:
     return frequencies
 
 
-class _Fit:
-    """The regression from n-grams to unit vectors, a few dimensions at a time."""
-
-    def __init__(
-        self, spelled: Spelled, ngrams: int, frequencies: Floats, present: Any, units: Floats
-    ) -> None:
-        self._spelled, self._ngrams, self._units = spelled, ngrams, units
-        self._weights = np.sqrt(np.minimum(1, frequencies / np.float32(X["c0"]))) * present
-        self._ridge = self._weighted(self._weights)
-        self.release()
-
-    def release(self) -> None:
-        """Let go of the threads' buffers."""
-        shapes = (len(self._units), PANEL_WIDTH), (4, self._ngrams, PANEL_WIDTH)
-        self._buffers = PerThread(lambda: [allocate(shape, np.float32) for shape in shapes])
-
-    def _weighted(self, weights: Floats) -> Ridge:
-        return Ridge(*self._spelled, self._ngrams, self._spelled.scales, weights, X["lam"])
-
-    def solve(self, columns: slice, ridge: Ridge | None = None) -> tuple[Floats, Floats]:
-        """Each word's fit and each n-gram's row, which are valid until this thread's next."""
-        panel, space = self._buffers.get()
-        panel[:, : columns.stop - columns.start] = self._units[:, columns]
-        panel[:, columns.stop - columns.start :] = 0
-        (ridge or self._ridge).solve(panel, X["steps"], space)
-        return panel, space[0]
-
-    def agreement(self) -> float:
-        """How well spelling predicts words that it was not fitted to: a correlation, or 0 if
-        chance could have given it."""
-        columns = slice(0, min(PANEL_WIDTH, self._units.shape[1]))
-        folds = np.random.default_rng(0).integers(_FOLDS, size=len(self._units))
-        found, wanted, weights = [], [], []
-        for fold in range(min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / len(folds)))):
-            out = folds == fold
-            spelled = self.solve(columns, self._weighted(self._weights * ~out))[0]
-            found.append(spelled[out][:, columns])
-            wanted.append(self._units[out, columns])
-            weights.append(self._weights[out] ** 2)
-        self.release()
-        weight = np.concatenate(weights).astype(float)[:, None]
-        a, b = (
-            side - (weight * side).sum(axis=0) / max(weight.sum(), 1e-30)
-            for side in map(np.concatenate, (found, wanted))
-        )
-        products = (weight * a * b).sum(axis=1)
-        if products.sum() <= _SURE * np.linalg.norm(products):
-            return 0.0
-        return float(products.sum() / math.sqrt((weight * a * a).sum() * (weight * b * b).sum()))
-
-
 def _half_whitening(vectors: Floats, frequencies: Floats, workers: Workers) -> Floats:
     """The map that evens out the principal axes a little, and leaves lengths near 1."""
     variances, axes = np.linalg.eigh(second_moments(vectors, vectors, frequencies**0.4, workers))
     variances = np.maximum(variances, 1e-2 * variances.mean())
-    factors = variances ** -X["pw"]
+    factors = variances**-_WHITENING
     factors /= math.sqrt((variances * factors**2).sum())
     whitening: Floats = ((axes * factors) @ axes.T).astype(np.float32)
     return whitening

@@ -77,7 +77,7 @@ def test_one_checkpoint_and_one_bar_cover_both_phases(counts, stop, monkeypatch)
 def test_contexts_are_summed_as_a_matrix_product_would(corpus, symmetric, simd):
     counts = fastglove.count(corpus, symmetric=symmetric)
     weights = Skipgram().weigh(counts, TrainSettings(x_max=10), Workers(1))
-    cells = np.minimum(1, dense(counts) / 10) ** 0.75
+    cells = np.minimum(1, dense(counts) / 10)
     cells += np.diag(cells.diagonal()) if symmetric else cells.T
     units = np.random.default_rng(0).random((len(cells), 21), np.float32) - 0.5
     sums = cells @ units

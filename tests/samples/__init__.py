@@ -1,0 +1,1 @@
+"""The files that each page of the manual takes for granted."""

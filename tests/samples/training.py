@@ -1,0 +1,5 @@
+import shutil
+
+
+def prepare():
+    shutil.copy("corpus.txt", "february.txt")
