@@ -27,6 +27,7 @@ from fastglove.vectors.alignment import unit_rows
 from fastglove.vectors.vectors import Vectors
 
 _POWER = 0.75  # of the covariance; undoing all of it would blow up the axes that are mostly noise
+_COMMON = 0.01  # a word with this share of the text counts half, or "of" would outweigh the rest
 _RIDGE = 0.01  # of the mean variance
 
 Texts = str | Iterable[str | Iterable[str | int]]
@@ -40,7 +41,8 @@ class Inducer:
         self._splitter, matrix = Splitter(vectors.text), vectors.matrix
         # Counts from elsewhere come without frequencies, so take Zipf's.
         shares = 1 / np.arange(1, len(matrix) + 1) if counts is None else counts / counts.sum()
-        batches, weights = steps(*matrix.shape), np.sqrt(shares)
+        self._damping = _COMMON / (_COMMON + shares / shares.sum())
+        batches, weights, shares = steps(*matrix.shape), np.sqrt(shares), shares * self._damping
         lengths = np.concatenate([np.linalg.norm(matrix[at], axis=1) for at in batches])
         self._is_known, self._length = lengths > 0, np.median(lengths[lengths > 0])
         covariance = np.zeros((vectors.dim, vectors.dim))
@@ -66,6 +68,7 @@ class Inducer:
                 uses += len(starts)
         if not uses:
             raise InputError(f"{word!r} does not occur in these texts")
+        weights *= self._damping
         if not len(near := np.flatnonzero(weights * self._is_known)):
             raise InputError(f"{word!r} occurs in these texts, but beside no word of the model")
         total = sum(

@@ -64,6 +64,7 @@ def test_induce_weighs_contexts_as_counting_does(window, monkeypatch):
             for there, word in enumerate(line):
                 if word != "t0w0" and (window == "document" or abs(here - there) <= window):
                     weight = 1 if window == "document" else 1 / abs(here - there)
+                    weight /= 0.01 + vectors.counts[vectors.index(word)] / vectors.counts.sum()
                     total += weight * vectors[word] / np.linalg.norm(vectors[word])
                     weights += weight
     expected = (total / weights - model._inducer._usual) @ model._inducer._transform
