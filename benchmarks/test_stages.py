@@ -1,15 +1,21 @@
 """Each stage and kernel by itself."""
 
+import json
 import subprocess
 import sys
+import zipfile
 
+import numpy as np
+import pyarrow as pa
 import pytest
+from pyarrow import compute, csv, parquet
 
 import fastglove
 from fastglove import Cooccurrences, Corpus, Trainer, Vectors
 from fastglove._native.dispatch import runnable
 from fastglove.settings import VECTOR_FORMATS
 
+TABLES = ["csv", "jsonl", "parquet"]
 RULES = {"fast": {}, "stanford": {"optimizer": "stanford"}, "skipgram": {"objective": "skipgram"}}
 
 
@@ -21,6 +27,52 @@ def simd(request, monkeypatch):
 @pytest.mark.parametrize("tokenizer", ["whitespace", "words", str.split])
 def test_reading(timed, corpus, tokenizer):
     assert len(timed(fastglove.count_words, Corpus(corpus, tokenizer=tokenizer)))
+
+
+@pytest.fixture(scope="module")
+def forms(corpus, tmp_path_factory):
+    """The corpus's tokens from each kind of source."""
+    folder, lines = tmp_path_factory.mktemp("forms"), corpus.read_text("utf-8").splitlines()
+    lines = [line for line in lines if line.strip()]
+    table = pa.table({"number": range(len(lines)), "text": lines})
+    csv.write_csv(table, folder / "t.csv")
+    parquet.write_table(table, folder / "t.parquet")
+    (folder / "t.jsonl").write_text("\n".join(map(json.dumps, table.to_pylist())))
+    with zipfile.ZipFile(folder / "t.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.write(corpus, "corpus.txt")
+    tokens = compute.utf8_split_whitespace(table["text"].combine_chunks())
+    ids = tokens.values.dictionary_encode().indices.to_numpy()
+    events = pa.table({"line": tokens.value_parent_indices(), "id": ids, "at": np.arange(len(ids))})
+    return {
+        "plain": Corpus(corpus),
+        "prose": Corpus(corpus, prose=True, documents="line"),
+        "zip": Corpus(folder / "t.zip"),
+        **{kind: Corpus.from_table(folder / f"t.{kind}", text="text") for kind in TABLES},
+        "frame": Corpus.from_table(table, text="text"),
+        "strings": Corpus.from_texts(lines),
+        "integers": Corpus.from_tokens(np.split(ids, tokens.offsets.to_numpy()[1:-1])),
+        "events": Corpus.from_events(events, group="line", item="id", order="at"),
+    }
+
+
+@pytest.mark.parametrize(
+    "form", ["plain", "prose", "zip", *TABLES, "frame", "strings", "integers", "events"]
+)
+def test_counting_by_source(timed, forms, form):
+    assert timed(fastglove.count, forms[form]).nnz
+
+
+@pytest.mark.parametrize("phrases", ["none", "found", "given"])
+def test_phrases(timed, corpus, phrases):
+    found = fastglove.count_words(Corpus(corpus, phrases=True), min_count=5).text.phrases
+    text = Corpus(corpus, phrases={"none": False, "found": True, "given": found}[phrases])
+    assert bool(timed(fastglove.count_words, text, min_count=5).text.phrases) == (phrases != "none")
+
+
+@pytest.mark.parametrize("size", [5, 50, 500])
+def test_baskets(timed, size):
+    baskets = np.random.default_rng(0).zipf(1.2, (1_000_000 // size, size)) % 20_000
+    assert timed(fastglove.count, baskets, window="document").nnz
 
 
 @pytest.mark.parametrize("window", [2, 10, 20])
