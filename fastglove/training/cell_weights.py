@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,11 +34,11 @@ class CellWeights:
     alpha: float
     scales: Floats | None  # by block and local id
 
-    @property
+    @cached_property
     def mean_weight(self) -> float:
         return float(self.masses[0].sum()) / self.cells
 
-    @property
+    @cached_property
     def breadth(self) -> float:
         """About how many cells the row of a typical cell has."""
         masses = np.sort(self.masses[0])

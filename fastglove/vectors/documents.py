@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fastglove._io.reading import BLOCK_BYTES
 from fastglove._native.characters import END_OF_LINE, END_OF_TEXT
 from fastglove._native.dispatch import TEXT_END_ID
+from fastglove._native.pooling import sum_rows
 from fastglove._runtime.buffers import Floats
 from fastglove._runtime.words import as_items, is_missing
 from fastglove.text.lexicon import Ids
@@ -17,7 +18,8 @@ from fastglove.text.sources import Strings, TokenLists
 from fastglove.text.splitter import Splitter
 from fastglove.text.tokenizers import Tokenizer
 
-_ITEMS_AT_ONCE = 1 << 22  # characters or tokens
+_ITEMS_AT_ONCE = 1 << 24  # characters; a word is looked up once in each batch
+_ITEMS_PER_TOKEN = 4
 _ITEMS_PER_DOCUMENT = 200  # what its row costs
 
 
@@ -30,16 +32,14 @@ class DocumentSplitter(Splitter):
         self, documents: Iterable[Any], look_up: Callable[[list[str]], tuple[Floats, Any]]
     ) -> Iterator[Floats]:
         """Batches of rows. `look_up` gives each word's vector, and whether the word counts."""
-        from scipy.sparse import csr_array  # slow to import
-
         for batch in _batches(documents):
             words, ids, is_end = self._split_batch(batch)
             vectors, counts = look_up(words)
             places = np.flatnonzero(np.append(counts, False)[np.minimum(ids, len(words))])
             starts = np.append(0, places.searchsorted(np.flatnonzero(is_end)))
-            uses = csr_array((np.ones(len(places)), ids[places], starts), (len(batch), len(words)))
-            means = uses @ vectors.astype(float) / np.maximum(np.diff(starts), 1)[:, None]
-            yield means.astype(np.float32)
+            means = sum_rows(np.ascontiguousarray(vectors), ids[places], starts)
+            means /= np.maximum(np.diff(starts), 1).astype(np.float32)[:, None]
+            yield means
 
     def _split_batch(self, batch: list[Any]) -> tuple[list[str], Ids, NDArray[np.bool_]]:
         if isinstance(batch[0], str):
@@ -68,6 +68,7 @@ def _batches(documents: Iterable[Any]) -> Iterator[list[Any]]:
             yield batch
             batch, size = [], 0
         batch.append(document)
-        size, has_strings = size + len(document) + _ITEMS_PER_DOCUMENT, isinstance(document, str)
+        has_strings = isinstance(document, str)
+        size += len(document) * (1 if has_strings else _ITEMS_PER_TOKEN) + _ITEMS_PER_DOCUMENT
     if batch:
         yield batch

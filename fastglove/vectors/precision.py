@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._io.folders import FolderWriter, StoredFolder
+from fastglove._native.pooling import sum_rows
 from fastglove._runtime.buffers import Floats, steps
 from fastglove._runtime.errors import OutputError
 
@@ -23,6 +24,12 @@ class StoredMatrix:
     def __getitem__(self, rows: Any) -> Floats:
         numbers: Floats = self.numbers[rows].astype(np.float32, copy=False)
         return numbers if self.factors is None else numbers * self.factors[rows, None]
+
+    def sums(self, rows: NDArray[np.int32], starts: NDArray[np.int64]) -> Floats:
+        """Of each stretch of `rows` that begins at one of `starts`."""
+        if self.numbers.dtype == np.float32 and self.numbers.flags.c_contiguous:
+            return sum_rows(self.numbers, rows, starts)
+        return sum_rows(self[rows], np.arange(len(rows), dtype=np.int32), starts)
 
     def write(self, folder: FolderWriter, name: str, dtype: str = "float32") -> None:
         shape = self.numbers.shape

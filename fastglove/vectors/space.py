@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -256,7 +257,13 @@ class WordSpace(WordIndex):
         return vectors
 
     def _find_all(self, words: Sequence[Any]) -> NDArray[np.intp]:
-        return np.array([-1 if row is None else row for row in map(self.find, words)], np.intp)
+        if set(map(type, words)) != {str}:
+            words = list(map(as_word, words))
+        rows = np.fromiter(map(self._ids.get, words, repeat(-1)), np.intp, len(words))
+        for at in np.flatnonzero(rows < 0).tolist():  # most are spelled just as we have them
+            if (row := self.find(words[at])) is not None:
+                rows[at] = row
+        return rows
 
     def _look_up(self, words: Sequence[Any]) -> tuple[Floats, NDArray[np.intp]]:
         """Each word's vector, or zeros; and its row, or -1."""

@@ -24,12 +24,10 @@ class Spelling:
     def vectors(self, words: Sequence[str]) -> Floats:
         """Zeros for a word that has none of the n-grams."""
         spelled = self.ngrams.spell(["" if _MARKER.fullmatch(w) else w for w in words], Workers(1))
-        sums = np.zeros((len(words), self.table.numbers.shape[1]), np.float32)
-        found = np.flatnonzero(np.diff(spelled.starts))
-        for at in spans(len(found), _WORDS_AT_ONCE):
-            starts = spelled.starts[found[at]]
-            rows = self.table[spelled.ngrams[starts[0] : spelled.starts[found[at][-1] + 1]]]
-            sums[found[at]] = np.add.reduceat(rows, starts - starts[0])
+        sums = np.empty((len(words), self.table.numbers.shape[1]), np.float32)
+        for at in spans(len(words), _WORDS_AT_ONCE):
+            starts = spelled.starts[at.start : at.stop + 1]
+            sums[at] = self.table.sums(spelled.ngrams[starts[0] : starts[-1]], starts - starts[0])
         return sums * spelled.scales[:, None]
 
     def write(self, folder: FolderWriter, dtype: str = "float32") -> None:

@@ -1,6 +1,7 @@
 """Tied sweeps, the warm-up and blending, which `Trainer.best` brings together."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fastglove
@@ -51,7 +52,7 @@ def test_a_warm_up_gives_skipgram_a_start(counts):
 
 @pytest.mark.parametrize("stop", [1, 3, 4])
 def test_one_checkpoint_and_one_bar_cover_both_phases(counts, stop, monkeypatch):
-    trainer, reports = Trainer.best(dim=25, epochs=3, warmup=3, tied=True, window=10), []
+    trainer, reports = Trainer.best(dim=25, epochs=3, warmup=3, tied=True), []
     whole = trainer.fit(counts, progress=reports.append)
     training = [report for report in reports if report.stage == "training"]
     assert len({report.total for report in training}) == 1
@@ -119,3 +120,13 @@ def test_progress_true_draws_a_bar(corpus, capsys):
     assert [line.split()[0] for line in lines if line] == ["reading", "counting", "training"]
     assert "[####################]" in lines[2]
     assert "loss" in lines[2]
+
+
+def test_the_window_of_best_gives_way_to_counts_and_baskets(corpus, counts):
+    trainer = Trainer.best(dim=4, epochs=1, warmup=0, subwords=False)
+    events = pd.DataFrame({"order": [1, 1, 2, 2] * 5, "item": list("abac") * 5})
+    baskets = fastglove.Corpus.from_events(events, group="order", item="item")
+    windows = [trainer.clone().fit(source).counting.window for source in (corpus, counts, baskets)]
+    assert windows == [20, 10, "document"]
+    with pytest.raises(SettingError, match="window 10, not 20"):
+        trainer.clone(window=20).fit(counts)
