@@ -3,7 +3,11 @@ from numpy.typing import NDArray
 
 class PhraseJoiner:
     def __init__(
-        self, phrases: list[list[int]], phrase_results: list[int], results: NDArray[np.int32]
+        self,
+        words: NDArray[np.int32],
+        lengths: NDArray[np.int32],
+        phrase_results: NDArray[np.int32],
+        results: NDArray[np.int32],
     ) -> None: ...
     def join(self, ids: NDArray[np.int32], gap: int) -> None: ...
 

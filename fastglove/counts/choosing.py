@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -46,16 +47,20 @@ def choose_vocabulary(
         )
     singles = frequent_words(runs, text.stop_words, min_count, None, resources)[0]
     while True:
-        words = list(dict.fromkeys([*singles, *map(joined_spelling, text.phrases)]))
+        spellings = list(map(joined_spelling, text.phrases))
+        words = list(dict.fromkeys([*spellings, *singles]))
         counts = machines.tally(Lexicon(words, text))
-        run = list(runs_of(words, counts, Spool(resources, resources.memory // 4)))
-        vocabulary = Vocabulary(*frequent_words(run, (), min_count, max_vocab, resources), text)
         # A found phrase that ends up too rare would take its words out of the text with it.
-        chosen = set(vocabulary.words)
-        kept = tuple(phrase for phrase in text.phrases if joined_spelling(phrase) in chosen)
-        if kept == text.phrases or not corpus.finds_phrases:
-            return vocabulary
-        text = replace(text, phrases=kept)
+        chosen = set(compress(words[: len(spellings)], (counts >= min_count).tolist()))
+        if max_vocab is not None or chosen.issuperset(spellings) or not corpus.finds_phrases:
+            run = list(runs_of(words, counts, Spool(resources, resources.memory // 4)))
+            vocabulary = Vocabulary(*frequent_words(run, (), min_count, max_vocab, resources), text)
+            chosen.intersection_update(vocabulary.words)
+            if chosen.issuperset(spellings) or not corpus.finds_phrases:
+                return vocabulary
+        text = replace(
+            text, phrases=tuple(compress(text.phrases, map(chosen.__contains__, spellings)))
+        )
 
 
 def _given_words(

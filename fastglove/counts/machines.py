@@ -60,7 +60,10 @@ class ThisMachine:
         return self._latest[1]
 
     def tally(self, lexicon: Lexicon) -> NDArray[np.int64]:
-        return self.word_ids(lexicon).counts
+        if lexicon.breaks:  # its pairs are counted next
+            return self.word_ids(lexicon).counts
+        self._latest = None
+        return WordIds.of(self._text, lexicon, self._memory, keep=False).counts
 
     def count_pairs(
         self,

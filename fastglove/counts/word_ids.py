@@ -46,7 +46,10 @@ class WordIds:
     memory: int
 
     @classmethod
-    def of(cls, text: ReadText, lexicon: Lexicon, memory: MemoryPlan) -> "WordIds":
+    def of(
+        cls, text: ReadText, lexicon: Lexicon, memory: MemoryPlan, keep: bool = True
+    ) -> "WordIds":
+        """Without `keep`, only the counts are of use."""
         plan, counts = memory.reading(), np.zeros(len(lexicon.words), np.int64)
         spool, translated = Spool(memory.resources, plan.stored_bytes // 4), {}
 
@@ -63,15 +66,17 @@ class WordIds:
             ids = cls(
                 [translated[id(b)] for b in text.blocks], counts, text.memory + spool.memory_used
             )
-            return ids._joined(lexicon, memory, workers) if lexicon.needs_joining else ids
+            return ids._joined(lexicon, memory, workers, keep) if lexicon.needs_joining else ids
 
-    def _joined(self, lexicon: Lexicon, memory: MemoryPlan, workers: Workers) -> "WordIds":
+    def _joined(
+        self, lexicon: Lexicon, memory: MemoryPlan, workers: Workers, keep: bool
+    ) -> "WordIds":
         spool = Spool(memory.resources, memory.reading().stored_bytes)
         counts = PerThread(lambda: np.zeros_like(self.counts))
 
         def join(ids: Ids) -> IdBlock:
             ends = add_counts(lexicon.join(ids), counts.get())
-            return IdBlock(spool.put(ids), None, len(ids) - ends, ends)
+            return IdBlock(spool.put(ids if keep else ids[:0]), None, len(ids) - ends, ends)
 
         blocks = list(workers.map(join, lexicon.between_phrases(self.take(workers, whole=True))))
         return WordIds(blocks, sum(counts.values(), self.counts), self.memory + spool.memory_used)

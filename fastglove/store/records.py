@@ -137,6 +137,8 @@ class RecordStore:
 
     def cached(self, resources: Resources) -> "RecordStore":
         """The same store, with as much of it in memory as `resources` allow."""
+        if not any(isinstance(s.extent, FileArray) for row in self.stripes for s in row):
+            return self
         most = 8 * RECORDS_PER_READ
         spool = Spool(resources, resources.memory - resources.threads * most * RECORD_BYTES)
         buffers = PerThread(lambda: Buffer(np.uint64))

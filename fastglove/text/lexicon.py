@@ -1,7 +1,6 @@
 """From the tokens of a text to the ids of chosen words and phrases."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from fastglove.settings import TextSettings
 from fastglove.text.phrases import joined_spelling
 
 Ids = NDArray[np.int32]
-_LOOK_BACK = 1 << 12
+_USUAL_REACH = 64  # of a run of words that are all parts of phrases
 
 
 class Lexicon:
@@ -27,7 +26,7 @@ class Lexicon:
     def __init__(
         self, words: list[str], text: TextSettings | None = None, breaks: bool = False
     ) -> None:
-        self.words, self._text, self._breaks = words, text, breaks
+        self.words, self._text, self.breaks = words, text, breaks
         phrases, stop_words = (text.phrases, text.stop_words) if text else ((), ())
         self.table = TokenTable((2 * len(words) + 8).bit_length())
         entries, stopped = self.table.ids_of(words), self.table.ids_of(stop_words)
@@ -39,13 +38,12 @@ class Lexicon:
         self.needs_joining = bool(phrases) or breaks
         self._ids, self._is_part = ids, np.zeros(len(ids), bool)
         if self.needs_joining:
-            flat = iter(parts.tolist())
-            listed = [list(islice(flat, phrase.count(" ") + 1)) for phrase in phrases]
-            self._joiner = PhraseJoiner(listed, ids[wholes].tolist(), ids)
+            lengths = np.array([phrase.count(" ") + 1 for phrase in phrases], np.int32)
+            self._joiner = PhraseJoiner(parts, lengths, ids[wholes], ids)
             self._is_part[parts[parts >= 0]] = True
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lexicon, (self.words, self._text, self._breaks)
+        return Lexicon, (self.words, self._text, self.breaks)
 
     def ids_of(self, entries: Ids) -> Ids:
         """From entries of `table`, or -1."""
@@ -55,18 +53,22 @@ class Lexicon:
         """The same interim ids, cut only where no phrase can be."""
         carried: list[Ids] = []
         for block in blocks:
-            for start in (max(0, len(block) - _LOOK_BACK), 0):
-                tail = block[start:]
-                free = np.flatnonzero(~self._is_part[np.where(tail < TEXT_END_ID, tail, -1)])
-                if len(free):
-                    yield np.concatenate([*carried, block[: start + free[-1]]])
-                    carried, block = [], block[start + free[-1] :]
-                    break
+            if (first := self._first_free(block)) is not None:
+                last = len(block) - 1 - (self._first_free(block[::-1]) or 0)
+                yield np.concatenate([*carried, block[:first]])
+                yield block[first:last]
+                carried, block = [], block[last:]
             carried.append(block)
         if carried:
             yield np.concatenate(carried)
 
+    def _first_free(self, ids: Ids) -> int | None:
+        for some in (ids[:_USUAL_REACH], ids[: _USUAL_REACH**2], ids):
+            if len(free := np.flatnonzero(~self._is_part[np.where(some < TEXT_END_ID, some, -1)])):
+                return int(free[0])
+        return None
+
     def join(self, ids: Ids) -> Ids:
         """In place. A token that is none of the words, or is within a phrase, becomes -1."""
-        self._joiner.join(ids, DOCUMENT_END_ID if self._breaks else -1)
+        self._joiner.join(ids, DOCUMENT_END_ID if self.breaks else -1)
         return ids

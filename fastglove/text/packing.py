@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice, repeat
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from fastglove._runtime.words import as_items, as_word, describe
 
 _TOKENS_AT_ONCE = 4096
 _BYTES_PER_NUMBER = 3  # of the text that a block of them stands in for
-_END = np.array([NUMBERS_END])
 
 Block = bytes | NDArray[np.int64]  # text or packed tokens; or whole numbers, with NUMBERS_END
 
@@ -86,27 +86,32 @@ def _pack_rows(rows: NDArray[Any], size: int) -> Iterator[Block]:
 
 
 def _pack_arrays(arrays: Iterable[NDArray[Any]], size: int) -> Iterator[Block]:
-    parts: list[NDArray[Any]] = []
-    most, total, ends = size // _BYTES_PER_NUMBER, 0, 0
-    for array in arrays:
-        if array.dtype.kind not in "iu" or array.ndim != 1:
-            yield _checked(np.concatenate([_END[:0], *parts], dtype=np.int64), ends)
-            parts, total, ends = [], 0, 0
-            yield from _pack_lists([array.tolist()], size)
+    most = size // _BYTES_PER_NUMBER
+    for (dtype, ndim), run in groupby(arrays, attrgetter("dtype", "ndim")):
+        if dtype.kind not in "iu" or ndim != 1:
+            yield from _pack_lists((array.tolist() for array in run), size)
             continue
-        if array.dtype == np.uint64:
-            array = _checked(array.astype(np.int64), 0, array.dtype)
-        while total + len(array) >= most:
-            taken, array = array[: most - total], array[most - total :]
-            yield _checked(np.concatenate([*parts, taken], dtype=np.int64), ends)
-            parts, total, ends = [], 0, 0
-        parts += array, _END
-        total, ends = total + len(array) + 1, ends + 1
-    if parts:
-        yield _checked(np.concatenate(parts, dtype=np.int64), ends)
+        parts: list[NDArray[Any]] = []
+        total = 0
+        for array in run:
+            while total + len(array) >= most:
+                yield _with_ends([*parts, array[: most - total]], len(parts))
+                parts, total, array = [], 0, array[most - total :]
+            parts.append(array)
+            total += len(array) + 1
+        yield _with_ends(parts, len(parts))
 
 
-def _checked(block: NDArray[np.int64], ends: int, dtype: DTypeLike = np.int64) -> NDArray[np.int64]:
+def _with_ends(parts: list[NDArray[Any]], ends: int) -> NDArray[np.int64]:
+    """The `parts`, which have one type, with an end after each of the first `ends`."""
+    places = np.fromiter(map(len, parts), np.intp, ends).cumsum()
+    block = np.insert(np.concatenate(parts).astype(np.int64, copy=False), places, NUMBERS_END)
+    return _checked(block, ends, parts[0].dtype)
+
+
+def _checked(block: NDArray[np.int64], ends: int, dtype: DTypeLike) -> NDArray[np.int64]:
+    if np.dtype(dtype).itemsize < 8:
+        return block
     odd = block < 0 if dtype == np.uint64 else block == NUMBERS_END
     if np.count_nonzero(odd) != ends:
         raise InputError(

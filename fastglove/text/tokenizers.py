@@ -37,6 +37,7 @@ _LINE_ENDS_PER_DOCUMENT = {"line": 1, "paragraph": 2, "file": 0}
 _TOKENS_AT_ONCE = 1 << 14
 _CLAUSE_ENDS = " 。，"
 _SOME_CLAUSES = re.compile(f".{{1,8000}}[^{_CLAUSE_ENDS}\n]*", re.DOTALL)
+_LETTER, _DIGIT = int(CharClass.LETTER), int(CharClass.DIGIT)
 _LAST_SPACE = 0x3000
 _LAST_SYMBOL = 0x1FFFF
 
@@ -171,11 +172,9 @@ def spell(token: str, settings: TextSettings) -> str:
 
 def strip_punctuation(token: str) -> str:
     """Without the symbols at its ends, or the marks that they carry."""
-    classes = _prose_classes()
-    kinds = [classes[ord(char)] if ord(char) < len(classes) else CharClass.LETTER for char in token]
-    letters = [
-        at for at, kind in enumerate(kinds) if kind <= CharClass.DIGIT and token[at] < "\U000e0000"
-    ]
+    classes = _prose_classes().data
+    kinds = [classes[code] if code < len(classes) else _LETTER for code in map(ord, token)]
+    letters = [at for at, kind in enumerate(kinds) if kind <= _DIGIT and token[at] < "\U000e0000"]
     if not letters:
         return ""
     end = letters[-1] + 1

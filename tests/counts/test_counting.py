@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import fastglove
 from fastglove import InputError, SettingError, Vocabulary
+from fastglove.counts import chunks
 from fastglove.counts.weighting import Weights
 from fastglove.settings import WEIGHTINGS
 from fastglove.store.geometry import Geometry
@@ -45,6 +46,22 @@ def test_many_blocks_and_spills_equal_a_brute_force_count(documents, corpus, win
         assert_same_counts(
             whole, fastglove.count(corpus, window=window, symmetric=symmetric, **options)
         )
+
+
+@pytest.mark.parametrize("head", [0, 1, 40, 312])
+def test_the_size_of_the_head_changes_no_count(corpus, counts, head, monkeypatch):
+    sizes, real = set(), chunks.count_head
+    monkeypatch.setattr(fastglove.memory, "_LARGEST_HEAD", head)
+    monkeypatch.setattr(fastglove.memory, "_TOKENS_PER_HEAD_CELL", 1)
+    monkeypatch.setattr(chunks, "count_head", lambda *a: sizes.add(len(a[-1])) or real(*a))
+    assert_same_counts(fastglove.count(corpus, threads=1), counts)
+    assert sizes == {head} - {0}
+
+
+def test_a_stripe_that_overflows_its_buffer(corpus, counts, monkeypatch):
+    monkeypatch.setattr(fastglove.memory, "_MOST_RECORDS", 500)
+    assert min(counts.store.stripe_sizes) > 5000
+    assert_same_counts(fastglove.count(corpus), counts)
 
 
 def test_the_largest_window_is_right_to_a_millionth():

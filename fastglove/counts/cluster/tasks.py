@@ -83,7 +83,7 @@ def merge_words(job: Job, inputs: list[str], output: str) -> None:
 
 
 def tally_shard(job: Job, name: str) -> None:
-    ids = WordIds.of(job.get(name), job.get("lexicon"), MemoryPlan(job.resources()))
+    ids = WordIds.of(job.get(name), job.get("lexicon"), MemoryPlan(job.resources()), keep=False)
     job.put(f"{name}.counts", ids.counts)
 
 

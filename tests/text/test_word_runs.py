@@ -1,0 +1,82 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastglove
+from fastglove import Corpus, Vocabulary
+from fastglove._io.spool import FileArray
+from fastglove.counts import stages
+from tests.helpers import assert_same_counts, write_corpus
+
+
+def ranked_slowly(totals):
+    return sorted(totals.items(), key=lambda item: (-item[1], item[0].encode()))
+
+
+def listed(vocabulary):
+    return list(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True))
+
+
+@given(st.lists(st.tuples(st.sampled_from(["", "x" * 7, "x" * 15]), st.text("a\0é😀", min_size=1))))
+def test_words_are_ranked_by_count_and_then_by_bytes(parts):
+    words = list(map("".join, parts))
+    assert listed(fastglove.count_words([words])) == ranked_slowly(Counter(words))
+
+
+@pytest.fixture(scope="module")
+def long_tail():
+    numbers = np.random.default_rng(0).zipf(1.05, (5000, 30))
+    return [[f"{'wW'[n % 2]}{n // 2}" for n in row] for row in numbers.tolist()]
+
+
+@pytest.mark.parametrize(
+    "options", [{"min_count": 4}, {"min_count": 1, "max_vocab": 300}, {"vocabulary": ["w1", "w9"]}]
+)
+def test_runs_on_disk_give_the_same_counts(long_tail, options, monkeypatch):
+    corpus, real, runs = (
+        Corpus(write_corpus("t", long_tail), lowercase=True),
+        stages.choose_vocabulary,
+        [],
+    )
+    expected = fastglove.count(corpus, **options)
+    monkeypatch.setattr(stages, "choose_vocabulary", lambda *a: runs.extend(a[1]) or real(*a))
+    found = fastglove.count(corpus, memory="4MB", **options)
+    assert sum(isinstance(run.spellings, FileArray) for run in runs) > 2
+    assert_same_counts(found, expected)
+    totals = Counter(word.lower() for line in long_tail for word in line)
+    assert found.vocabulary.counts.tolist() == [totals[word] for word in found.words]
+
+
+def test_vocabularies_larger_than_the_budget_are_merged(long_tail):
+    pieces = (fastglove.count_words(long_tail[n::4]) for n in range(4))
+    totals = Counter(word for line in long_tail for word in line)
+    assert sum(map(len, totals)) > 1_000_000
+    merged = Vocabulary.merge(pieces, min_count=4, memory="1MB")
+    assert listed(merged) == [item for item in ranked_slowly(totals) if item[1] >= 4]
+
+
+def test_chinese_is_segmented_as_jieba_does_it_line_by_line():
+    cut = pytest.importorskip("rjieba").cut
+    pieces = [
+        "北京",
+        "大学",
+        "生活",
+        "的",
+        "。",
+        "，",
+        " ",
+        "\n",
+        "3.5",
+        "iPhone",
+        "研究",
+        "\t",
+        "-",
+    ]
+    text = "".join(np.random.default_rng(0).choice(pieces, 30_000))
+    lines = [" ".join(cut(line)).split() for line in text.split("\n")]
+    for limits in ({"threads": 1}, {"threads": 3, "memory": "4MB"}):
+        found = fastglove.count(Corpus.from_texts(text, tokenizer="chinese"), **limits)
+        assert_same_counts(found, fastglove.count(lines))
