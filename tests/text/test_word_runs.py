@@ -53,7 +53,7 @@ def test_runs_on_disk_give_the_same_counts(long_tail, options, monkeypatch):
 def test_vocabularies_larger_than_the_budget_are_merged(long_tail):
     pieces = (fastglove.count_words(long_tail[n::4]) for n in range(4))
     totals = Counter(word for line in long_tail for word in line)
-    assert sum(map(len, totals)) > 1_000_000
+    assert sum(len(word) + 8 for word in totals) > 1_000_000  # bytes, with their counts
     merged = Vocabulary.merge(pieces, min_count=4, memory="1MB")
     assert listed(merged) == [item for item in ranked_slowly(totals) if item[1] >= 4]
 
