@@ -166,7 +166,7 @@ class Trainer(CountSettings, TrainSettings):
         recipe = Recipe.of(TrainSettings(**training), start)
         if recipe.objective.subsample is not None:  # it scales exact counts instead
             counting.pop("subsample", None)
-        return CountRequest(counting, self.vocabulary), recipe
+        return CountRequest(counting, self.vocabulary, self.window), recipe
 
     def _accept(
         self, counts: Cooccurrences, request: CountRequest, recipe: Recipe, memory: MemoryPlan
