@@ -8,10 +8,12 @@ export OPENBLAS_NUM_THREADS=1
 unset PYTHONPATH PYTHONDONTWRITEBYTECODE  # compiling under emulation is slow
 mkdir -p "$home/source"
 
-# The test extra, from the wheels for the platform $1, into the folder $2.
+# The test extra, from the wheels for the platform $1, into the folder $2. The package
+# itself is found through a relative path, which holds on any of Wine's drives.
 install_packages() {
     uv pip install --quiet --python-platform "$1" --python-version "${version:?}" \
         --only-binary :all: --target "$2" --requirements "$root/pyproject.toml" --extra test
+    realpath --relative-to "$2" "$home/source" >"$2/fastglove.pth"
 }
 
 # Copies the tracked files, and builds there what has changed. Arguments go to build_ext.
@@ -26,7 +28,7 @@ build_kernels() {
 # Each system saves into build/exchange, and opens what every other has left there.
 run_tests() {
     (cd "$root" && python -m tests.exchange build/exchange)
-    PYTHONPATH=$home/source guest -m tests.exchange ../../exchange
+    guest -m tests.exchange ../../exchange
     (cd "$root" && python -m tests.exchange build/exchange)
-    PYTHONPATH=$home/source guest -m pytest -rsfE "$@"
+    guest -m pytest -rsfE "$@"
 }
