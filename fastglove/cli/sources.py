@@ -1,6 +1,5 @@
 """What a command's INPUTS are: text, saved counts, a checkpoint, or Stanford's records."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -69,6 +68,8 @@ class Source:
             yield None
             return
         distributed = import_extra("distributed", "dask")
+        import logging
+
         logging.disable()  # Dask logs tracebacks of the errors that we report in a line
         try:
             client = distributed.Client(self._scheduler, timeout=10, set_as_default=False)
