@@ -50,7 +50,7 @@ class Default(int):
 BEST: dict[str, Any] = {
     "objective": "skipgram",
     "window": Default(20),
-    "blend": 1.0,
+    "blend": 0.9,
     "subwords": True,
 }
 

@@ -15,8 +15,8 @@ from fastglove.training.parameters import BIAS, BIAS_SQUARES, VECTOR_SQUARES, WO
 from fastglove.training.sweeps import Rule
 
 _SAMPLE_FROM_CELLS = 200_000  # below this, visiting every cell costs nothing
-_THRESHOLD = 2  # times the mean weight; about two cells in five are then visited an epoch
-_TIED_THRESHOLD = 3  # more epochs of fewer cells, since the sides join once an epoch
+_THRESHOLD = 2.0  # times the mean weight; about two cells in five are then visited an epoch
+_HIGHEST_THRESHOLD, _CELLS_PER_THRESHOLD = 3, 300  # tied runs have more epochs to share long rows
 _STEP_BOUND = 1.8  # below 2, a step cannot make its own cell's error grow
 _USUAL_WEIGHT = 0.1  # about the mean weight of text's cells, to which the rates are tuned
 
@@ -38,7 +38,10 @@ class Optimizer:
 
     def threshold(self, weights: CellWeights, settings: TrainSettings) -> float:
         """The weight below which a cell is visited only in some epochs."""
-        factor = _TIED_THRESHOLD if settings.tied else _THRESHOLD
+        factor = _THRESHOLD
+        if settings.tied:
+            per_word = weights.cells / weights.masses.shape[1]
+            factor = min(max(factor, per_word / _CELLS_PER_THRESHOLD), _HIGHEST_THRESHOLD)
         return min(1.0, factor * weights.mean_weight) * (weights.cells >= _SAMPLE_FROM_CELLS)
 
     def start(

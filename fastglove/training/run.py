@@ -12,7 +12,6 @@ from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.memory import TrainingNeeds
 from fastglove.model import Model
 from fastglove.settings import TrainSettings
-from fastglove.store.records import RecordStore
 from fastglove.training.blending import BLEND_COPIES, blend
 from fastglove.training.cell_weights import CellWeights
 from fastglove.training.finetuning import Anchors, Start
@@ -48,20 +47,19 @@ class Recipe:
         return cls(settings, objective, optimizer, start)
 
     def settled(
-        self, settings: TrainSettings, weights: CellWeights, store: RecordStore
+        self, settings: TrainSettings, weights: CellWeights, counts: Cooccurrences
     ) -> TrainSettings:
         """`settings`, with those that were left to the data chosen."""
         is_fresh = self.start is None and self.optimizer.can_tie
-        if settings.tied and not (is_fresh and store.symmetric):
+        if settings.tied and not (is_fresh and counts.store.symmetric):
             raise SettingError("tied needs symmetric counts, the fast optimizer and no init")
         if settings.warmup and not is_fresh:
             raise SettingError("warmup needs the fast optimizer and no init")
         if settings.tied is None:
-            tied = is_fresh and store.symmetric and pays_to_tie(weights, settings.dim)
-            settings = replace(settings, tied=tied)
+            settings = replace(settings, tied=is_fresh and pays_to_tie(counts, settings.dim))
         if settings.warmup is None:
             settings = replace(settings, warmup=self.objective.warmup(weights) * is_fresh)
-        words = store.geometry.words
+        words = len(counts.words)
         epochs, rate = self.optimizer.schedule(self.objective, weights, words, settings)
         rate = settings.learning_rate or rate
         return replace(settings, epochs=epochs, learning_rate=rate, x_max=weights.x_max)
@@ -96,7 +94,7 @@ class Training:
             settings = replace(settings, subsample=0.0)
         self._counts, self._workers, self._optimizer = counts, workers, optimizer
         self._weights = weights = objective.weigh(counts, settings, workers)
-        self.settings = settings = recipe.settled(settings, weights, store)
+        self.settings = settings = recipe.settled(settings, weights, counts)
         self.epochs, self.warmup = settings.epochs or 0, settings.warmup or 0
         self.history: list[float] = []
         self.warmed = 0

@@ -11,17 +11,21 @@ import numpy as np
 from fastglove._native.sweeps import Tie
 from fastglove._runtime.buffers import Floats, steps
 from fastglove._runtime.threads import Workers
+from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.model import Model
 from fastglove.training.cell_weights import CellWeights
 from fastglove.training.parameters import WORD, Parameters
 
 _NEGATIVE_SHARE = 0.07  # of the dimensions
+_FROM_WINDOW = 8  # narrower ones, and unknown matrices, can have as many negative as positive
 _SHARE_POWER = 0.7
 _FROM_CELLS, _FROM_DIM = 2_000_000, 25  # a smaller job is quick anyway, and keeps its freedom
 
 
-def pays_to_tie(weights: CellWeights, dim: int) -> bool:
-    return weights.cells >= _FROM_CELLS and dim >= _FROM_DIM
+def pays_to_tie(counts: Cooccurrences, dim: int) -> bool:
+    window = 0 if counts.settings is None else counts.settings.window
+    is_wide = not isinstance(window, int) or window >= _FROM_WINDOW
+    return is_wide and counts.store.symmetric and counts.nnz >= _FROM_CELLS and dim >= _FROM_DIM
 
 
 def signs(dim: int) -> Floats:

@@ -25,8 +25,9 @@ from fastglove.vectors.spelling import Spelling
 
 _SHARE = 2.5  # of its prediction, that a word of the usual count gains
 _USUAL_COUNT, _RARITY_POWER = 200, 0.15
-_TRUSTED_COUNT = 150
-_WHITENING = 0.2  # 0.5 would make all axes equal, which loses more than it gains
+# With more text for each word, the bar for a trusted word rises, and the weak axes hold less noise
+# and so can be raised further. The pairs are for little text and for much.
+_MEAN_COUNTS, _TRUSTED_COUNTS, _WHITENINGS = (150, 450), (150, 900), (0.2, 0.3)
 _FULL_AGREEMENT = 0.2  # languages reach 0.4 or 0.5
 _BYTES_PER_LETTER = 48  # up to four n-grams, as they are sorted and placed
 
@@ -66,7 +67,8 @@ def add_spelling(
         units, present = directions(matrix, workers)
         # Neighbours in the alphabet share n-grams, which then stay in the cache.
         order = np.array(sorted(range(len(words)), key=words.__getitem__))
-        weights = np.sqrt(np.minimum(1, frequencies / np.float32(_TRUSTED_COUNT))) * present
+        trusted = _for_this_much_text(_TRUSTED_COUNTS, frequencies)
+        weights = np.sqrt(np.minimum(1, frequencies / trusted)) * present
         spelled = ngrams.spell([words[row] for row in order.tolist()], workers)
         fit = Regression(spelled, len(ngrams), weights[order], units, order)
         table = allocate((len(ngrams), dim), np.float32)
@@ -100,11 +102,15 @@ def _frequencies(counts: NDArray[np.int64] | None, words: int) -> Floats:
     return frequencies
 
 
+def _for_this_much_text(ends: tuple[float, float], frequencies: Floats) -> float:
+    return float(np.interp(frequencies.mean(dtype=float), _MEAN_COUNTS, ends))
+
+
 def _half_whitening(vectors: Floats, frequencies: Floats, workers: Workers) -> Floats:
     """The map that evens out the principal axes a little, and leaves lengths near 1."""
     variances, axes = np.linalg.eigh(second_moments(vectors, vectors, frequencies**0.4, workers))
     variances = np.maximum(variances, 1e-2 * variances.mean())
-    factors = variances**-_WHITENING
+    factors = variances ** -_for_this_much_text(_WHITENINGS, frequencies)
     factors /= math.sqrt((variances * factors**2).sum())
     whitening: Floats = ((axes * factors) @ axes.T).astype(np.float32)
     return whitening

@@ -7,7 +7,7 @@ import pytest
 import fastglove
 from fastglove import SettingError, Trainer
 from fastglove._runtime.threads import Workers
-from fastglove.settings import TrainSettings
+from fastglove.settings import CountSettings, TrainSettings
 from fastglove.training.blending import _context_directions
 from fastglove.training.objectives import Skipgram
 from fastglove.training.run import Training
@@ -34,6 +34,9 @@ def test_tied_training_is_symmetric_and_fits_as_well(counts, objective):
 def test_large_symmetric_counts_are_tied_unless_they_cannot_be(corpus, model):
     counts = fastglove.count(planted(3000, 10, 600_000, 20, 0.5))
     assert Trainer(epochs=1, dim=25).fit(counts).settings.tied
+    for settings in (None, CountSettings(window=2)):
+        other = fastglove.Cooccurrences(counts.vocabulary, counts.store, settings)
+        assert not Trainer(epochs=1, dim=25).fit(other).settings.tied
     assert not Trainer(epochs=1, dim=25, optimizer="stanford").fit(counts).settings.tied
     for options, init in (({"symmetric": False}, None), ({}, model)):
         with pytest.raises(SettingError, match="tied needs"):
