@@ -136,6 +136,7 @@ class Trainer(CountSettings, TrainSettings):
         *,
         unit: str | None = None,
         groups: Iterable[str | int] | None = None,
+        require: Iterable[str] = (),
         progress: ProgressCallback | None = None,
         client: "Client | None" = None,
     ) -> "Resamples":
@@ -147,12 +148,12 @@ class Trainer(CountSettings, TrainSettings):
             unit: What is drawn: each "text" (a file, string or row) or each "document". By
                 default texts, if there are 20 and each group has 4.
             groups: Fit only these, in this order.
+            require: Words that you will ask about. An unknown one is refused before any fit.
         """
         from fastglove.studies.resamples import bootstrap
 
-        request, recipe = self._settled()
-        resources = self._resources()
-        return bootstrap(corpus, groups, n, unit, request, recipe, resources, progress, client)
+        asked = corpus, groups, n, unit, require
+        return bootstrap(*asked, *self._settled(), self._resources(), progress, client)
 
     def _resources(self) -> Resources:
         return Resources.resolve(self.threads, self.memory, self.workdir)

@@ -145,6 +145,7 @@ def bootstrap(
             resamples = Resamples.load(inputs[0])
         else:
             asked = {"groups" if name == "only" else name: v for name, v in job.fixed.items()}
+            asked["require"] = [*neighbors, *(word for pair in pairs for word in pair)]
             resamples = job.trainer.bootstrap(job.corpus, progress=progress, client=client, **asked)
     if output is not None:
         resamples.save(output)

@@ -203,6 +203,7 @@ def bootstrap(
     only: Iterable[Name] | None,
     n: int,
     unit: str | None,
+    require: Iterable[str],
     request: CountRequest,
     recipe: Recipe,
     resources: Resources,
@@ -212,6 +213,8 @@ def bootstrap(
     n, unit = whole_number("n", n, 2, MOST_REFITS), unit and one_of("unit", unit, UNITS)
     memory = MemoryPlan(resources, recipe.needs())
     documents, counting = Text(corpus, only).read(request, memory, progress)
+    for word in as_words(require):
+        documents.vocabulary.index(word)
     study = Study(Fitter(documents, counting, recipe), resources, n + 1)
     unit, shelf = documents.choose_unit(study.groups, unit, "resampling"), study.shelf
     study.fit_groups(progress, client)

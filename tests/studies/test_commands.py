@@ -43,6 +43,8 @@ def test_bootstrap_a_table_and_plot_it(resamples, sides, capsys):
     assert f"{expected[1].high:.3f}" in capsys.readouterr().out
     assert run_command(["bootstrap", "saved", "--pair", "t0w0", "t0w11x"]) == 1
     assert "did you mean" in capsys.readouterr().err
+    assert run_command(["bootstrap", *table, "--neighbors", "absent"]) == 1
+    assert "fitting" not in capsys.readouterr().err
     assert run_command(["bootstrap", *table]) == 2
     assert run_command(["plot", "bands", "saved", "t0w0", "t0w1", "own", "-o", "out.png"]) == 0
     assert Path("out.png").read_bytes().startswith(b"\x89PNG")

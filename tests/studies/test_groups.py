@@ -161,6 +161,16 @@ def test_threads_memory_and_saving_change_no_bit(groups, sides):
         assert_same_vectors(small[name], groups[name])
 
 
+def test_folders_of_format_version_2_open():
+    stored_folder = Path(__file__).parents[1] / "stored" / "studies-2"
+    groups = Groups.load(stored_folder / "groups")
+    assert groups.tokens == {1990: 400, "b": 400}
+    assert groups.changes(1990, "b").compared == 8
+    found = fastglove.Resamples.load(stored_folder / "resamples")
+    assert_same_vectors(found["b"].vectors, groups["b"])
+    assert found[1990].similarity("t0w0", "t0w1").low > 0.5
+
+
 def test_errors_give_the_figures(groups, sides):
     tiny = [["t0w0", "t0w1"] * 6]
     with pytest.raises(
