@@ -1,5 +1,6 @@
 """Nothing is lost, nothing is left behind, and budgets hold."""
 
+import gc
 import json
 import os
 import shutil
@@ -38,6 +39,9 @@ def test_a_model_round_trips(model, model_path):
     model.save("again")
     fastglove.load("again").save("again")
     assert_same_bits(fastglove.load("again"), model)
+    if sys.platform == "win32":  # a mapped file cannot be removed there, so the next save does it
+        gc.collect()
+        model.save("again")
     assert len(os.listdir("again")) == 2
 
 
@@ -105,12 +109,17 @@ def test_the_draft_of_a_killed_export_is_reclaimed(model):
     assert os.listdir() == ["v.txt"]
 
 
+def test_no_output_replaces_an_input_through_a_link(model):
+    model.vectors.save("v.txt", "glove")
+    os.symlink("v.txt", "link.txt")
+    assert b"replace" in run("export", "v.txt", "-o", "link.txt", status=1).stderr
+
+
 def test_no_output_replaces_an_input(corpus, model):
     model.save("model")
     model.vectors.save("v.txt", "glove")
-    os.symlink("v.txt", "link.txt")
     for command in (
-        ("export", "v.txt", "-o", "link.txt"),
+        ("export", "v.txt", "-o", "./v.txt"),
         ("export", "model", "-o", "model/fastglove.json"),
         ("train", corpus, "--init", "model", "-o", "model"),
     ):
