@@ -343,13 +343,20 @@ cdef class TokenTable:
 
     def find_packed(self, const uint8_t[::1] text, int32_t[::1] ids):
         """Write the id of each token as `pack` gives them, or -1. Threads may share this call."""
-        cdef size_t n, at = 0, end = text.shape[0], length, slot
+        cdef size_t n, first = 0, size, at = 0, end = text.shape[0]
+        cdef Token[WORDS_AT_ONCE] batch
         with nogil:
-            for n in range(<size_t>ids.shape[0]):
-                length = packed_length(&text[at], end - at)
-                slot = self.slot_of(token_at(&text[at], length, end - at))
-                ids[n] = <int32_t>self.slots[slot] - 1
-                at += length + 1
+            while first < <size_t>ids.shape[0]:
+                size = min(<size_t>ids.shape[0] - first, <size_t>WORDS_AT_ONCE)
+                for n in range(size):
+                    batch[n] = token_at(&text[at], packed_length(&text[at], end - at), end - at)
+                    __builtin_prefetch(self.home(batch[n]))
+                    at += batch[n].length + 1
+                for n in range(size):
+                    self.prefetch_entry(batch[n])
+                for n in range(size):
+                    ids[first + n] = <int32_t>self.slots[self.slot_of(batch[n])] - 1
+                first += size
 
     def tokens(self, const int64_t[::1] ids):
         cdef list found = []

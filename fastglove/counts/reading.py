@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastglove._io.spool import Spool, StoredArray
+from fastglove._io.spool import Spool, StoredArray, fetch
+from fastglove._native.dispatch import DOCUMENT_END_ID
 from fastglove._native.tokens import TokenTable
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.errors import FastGloveWarning
@@ -34,6 +36,13 @@ class IdBlock:
     entries: StoredArray | None  # for each id, its entry in a table; None if it is that itself
     tokens: int
     ends: int
+    is_short: bool = False  # whether `ids` holds only the lower 16 bits of each
+
+    def load(self) -> NDArray[np.int32]:
+        if not self.is_short:
+            return fetch(self.ids, np.int32)
+        # The ends are the largest numbers, so they come back as the negative ones, less the sign.
+        return fetch(self.ids, np.int16) & np.array([DOCUMENT_END_ID], np.int32)
 
 
 class Tally(NamedTuple):
@@ -81,7 +90,9 @@ class _Scanner:
         entries, block = np.empty(len(table), np.int32), None
         self._table.absorb(table, entries)
         if self._keep_ids:
-            block = IdBlock(self._spool.put(ids), self._spool.put(entries), len(ids) - ends, ends)
+            is_short = len(table) <= 1 << 15
+            stored = self._spool.put(ids.astype(np.int16) if is_short else ids)
+            block = IdBlock(stored, self._spool.put(entries), len(ids) - ends, ends, is_short)
             self._blocks.append(block)
         size = max(2 * self._table.nbytes, len(self._table) * BYTES_PER_TABLE_ENTRY)
         if size > self._plan.table_bytes:

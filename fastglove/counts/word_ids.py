@@ -111,7 +111,7 @@ class WordIds:
 
         def load(numbered: tuple[int, IdBlock]) -> Ids:
             first, block = numbered
-            ids = fetch(block.ids, np.int32)
+            ids = block.load()
             entries = None if block.entries is None else fetch(block.entries, np.int32)
             return ids[: translate(ids, entries, chances, first, seed, whole)]
 

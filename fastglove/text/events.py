@@ -41,7 +41,7 @@ class Events(Table):
 
     def split(self, parts: int, documents: str) -> Iterator[Source] | None:
         whole = self._files and self._files.as_one_shard()
-        return whole and iter([self._of(whole)])
+        return None if whole is None else iter([self._of(whole)])
 
     def blocks(self, size: int) -> Iterator[bytes]:
         pa = arrow()

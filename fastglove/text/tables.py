@@ -32,7 +32,7 @@ class Table(Source):
     """Chosen columns of files or of a data frame."""
 
     def __init__(self, table: Any, columns: Sequence[Any], encoding: str, errors: str) -> None:
-        arrow()
+        glued(arrow().array([""]), b"")  # Arrow imports more on first use: let a budget see that
         is_path = isinstance(table, str | os.PathLike)
         are_paths = isinstance(table, list | tuple) and all(
             isinstance(p, str | os.PathLike) for p in table
@@ -109,6 +109,7 @@ class TextColumn(Table):
                     stop += 1
                 yield data[start:stop]
                 start = stop
+        arrow().default_memory_pool().release_unused()
 
     def split(self, parts: int, documents: str) -> Iterator[Source] | None:
         shards = self._files.split(parts, "file") if self._files and self._groups is None else None

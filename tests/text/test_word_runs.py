@@ -8,7 +8,10 @@ from hypothesis import strategies as st
 import fastglove
 from fastglove import Corpus, Vocabulary
 from fastglove._io.spool import FileArray
+from fastglove._runtime.resources import Resources
 from fastglove.counts import stages
+from fastglove.counts.reading import read_corpus
+from fastglove.memory import MemoryPlan
 from tests.helpers import assert_same_counts, write_corpus
 
 
@@ -48,6 +51,17 @@ def test_runs_on_disk_give_the_same_counts(long_tail, options, monkeypatch):
     assert_same_counts(found, expected)
     totals = Counter(word.lower() for line in long_tail for word in line)
     assert found.vocabulary.counts.tolist() == [totals[word] for word in found.words]
+
+
+@pytest.mark.parametrize("distinct", [2**15, 2**15 + 1])
+def test_a_block_keeps_short_ids_only_if_they_fit(distinct):
+    rows = (np.random.default_rng(0).permutation(2 * distinct) // 2).reshape(-1, 2)
+    text = read_corpus(Corpus.from_tokens(rows), MemoryPlan(Resources.resolve()))
+    assert [block.is_short for block in text.blocks] == [distinct == 2**15]
+    counts = fastglove.count(rows, min_count=1, symmetric=False)
+    cells, words = counts.to_scipy().tocoo(), np.array(counts.words, int)
+    found = dict(zip(zip(words[cells.row], words[cells.col], strict=True), cells.data, strict=True))
+    assert found == Counter(map(tuple, rows))
 
 
 def test_vocabularies_larger_than_the_budget_are_merged(long_tail):
