@@ -141,7 +141,7 @@ def test_help_does_not_import_numpy():
 
 def test_progress_is_plain_in_a_log(corpus):
     log = run("train", corpus, "-o", "model", "--epochs", "20").stderr
-    assert log.count(b"loss") == 2
+    assert sum(line.startswith(b"training") and b"loss" in line for line in log.splitlines()) == 2
     assert b"\x1b" not in log
 
 
