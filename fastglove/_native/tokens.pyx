@@ -242,7 +242,7 @@ cdef class TokenTable:
     def scan_numbers(self, const int64_t[::1] numbers, int32_t[::1] ids):
         """As `scan`, for whole numbers among which NUMBERS_END ends a document. Only the distinct
         ones are spelled. The table must be empty."""
-        cdef TokenTable distinct = TokenTable(self.bits)
+        cdef TokenTable distinct = TokenTable(self.bits + 3)
         cdef Py_ssize_t at, ends = 0
         cdef uint8_t[24] digits
         cdef size_t length
@@ -250,11 +250,16 @@ cdef class TokenTable:
             raise ValueError("the buffers do not fit the block")
         with nogil:
             for at in range(numbers.shape[0]):
+                if at + 16 < numbers.shape[0]:
+                    __builtin_prefetch(distinct.home(hashed(numbers[at + 16], 0, NULL, 8)))
+                    distinct.prefetch_entry(hashed(numbers[at + 8], 0, NULL, 8))
                 if numbers[at] == INT64_MIN:
                     ids[at] = DOCUMENT_END
                     ends += 1
                 else:
                     ids[at] = distinct.add(hashed(numbers[at], 0, NULL, 8), 1)
+            while distinct.size >> (self.bits - 1):
+                self.resize(self.bits + 1)
             for at in range(<Py_ssize_t>distinct.size):
                 length = spell_number(distinct.entries[at].head, digits)
                 self.add(token_at(digits, length, 24), distinct.entries[at].count)

@@ -15,7 +15,7 @@ from fastglove._runtime.threads import spans
 from fastglove._runtime.words import as_items, as_word, describe
 
 _TOKENS_AT_ONCE = 4096
-_BYTES_PER_NUMBER = 3  # of the text that a block of them stands in for
+_BYTES_PER_NUMBER = 6  # of the text that a block of them stands in for
 
 Block = bytes | NDArray[np.int64]  # text or packed tokens; or whole numbers, with NUMBERS_END
 
@@ -86,7 +86,7 @@ def _pack_rows(rows: NDArray[Any], size: int) -> Iterator[Block]:
 
 
 def _pack_arrays(arrays: Iterable[NDArray[Any]], size: int) -> Iterator[Block]:
-    most = size // _BYTES_PER_NUMBER
+    most = max(1, size // _BYTES_PER_NUMBER)
     for (dtype, ndim), run in groupby(arrays, attrgetter("dtype", "ndim")):
         if dtype.kind not in "iu" or ndim != 1:
             yield from _pack_lists((array.tolist() for array in run), size)
@@ -104,8 +104,10 @@ def _pack_arrays(arrays: Iterable[NDArray[Any]], size: int) -> Iterator[Block]:
 
 def _with_ends(parts: list[NDArray[Any]], ends: int) -> NDArray[np.int64]:
     """The `parts`, which have one type, with an end after each of the first `ends`."""
-    places = np.fromiter(map(len, parts), np.intp, ends).cumsum()
-    block = np.insert(np.concatenate(parts).astype(np.int64, copy=False), places, NUMBERS_END)
+    pieces = [np.zeros(1, parts[0].dtype)] * (len(parts) + ends)  # one type is the quickest
+    pieces[::2] = parts
+    block = np.concatenate(pieces).astype(np.int64, copy=False)
+    block[(np.fromiter(map(len, parts), np.intp, ends) + 1).cumsum() - 1] = NUMBERS_END
     return _checked(block, ends, parts[0].dtype)
 
 
