@@ -11,7 +11,7 @@ from pathlib import Path
 from fastglove._runtime import cgroups
 from fastglove._runtime.checks import whole_number
 from fastglove._runtime.errors import ResourceError, SettingError
-from fastglove._runtime.system import usable_cores
+from fastglove._runtime.system import lives_in_memory, usable_cores
 
 MAX_THREADS = 1024
 DEFAULT_MEMORY_SHARE = 0.75
@@ -98,12 +98,8 @@ def free_memory() -> int:
 
 def _folder_on_disk() -> Path:
     """The temporary folder, unless it lives in memory, where spilling would gain nothing."""
-    import psutil
-
     folder = Path(tempfile.gettempdir()).resolve()
-    mounts = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
-    kind = next((mounts[level] for level in (folder, *folder.parents) if level in mounts), None)
-    if kind in ("tmpfs", "ramfs") and os.access("/var/tmp", os.W_OK):
+    if lives_in_memory(folder) and os.access("/var/tmp", os.W_OK):
         return Path("/var/tmp")
     return folder
 

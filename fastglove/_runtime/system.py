@@ -24,6 +24,16 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def lives_in_memory(folder: Path) -> bool:
+    if sys.platform != "linux":  # Windows would wake every drive to list them
+        return False
+    import psutil
+
+    mounts = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+    kind = next((mounts[level] for level in (folder, *folder.parents) if level in mounts), None)
+    return kind in ("tmpfs", "ramfs")
+
+
 def read_ahead(descriptor: int, offset: int, size: int) -> None:
     """A hint that these bytes are about to be read."""
     if sys.platform == "linux" and size:
