@@ -26,7 +26,7 @@ def demo(output: str | None) -> None:
     size = sum(map(len, documents))
     click.echo(f"Training on {size:,} words from the docstrings of Python, NumPy and SciPy.")
     with show_progress() as progress:
-        model = fastglove.Trainer(dim=50).fit(documents, progress=progress)
+        model = fastglove.Trainer.best(dim=50).fit(documents, progress=progress)
     vectors = model.vectors
     rows = [
         (word, "->", ", ".join(near for near, _ in vectors.most_similar(word, topn=6)))
@@ -37,7 +37,8 @@ def demo(output: str | None) -> None:
     print_table(rows, left=3)
     if output is not None:
         model.save(output)
-    click.echo("\nNext: fastglove train your-text.txt -o model && fastglove neighbors model WORD")
+    click.echo("\nNext: fastglove train your-text.txt --prose --best -o model")
+    click.echo("Then: fastglove neighbors model WORD")
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Commands that read vectors: neighbors, analogy, evaluate and export."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -10,7 +11,7 @@ import click
 
 import fastglove
 from fastglove import settings
-from fastglove._runtime.errors import InputError, SettingError, UnknownWordError
+from fastglove._runtime.errors import FastGloveWarning, InputError, SettingError, UnknownWordError
 from fastglove._runtime.words import printable
 from fastglove.cli import options as shared
 from fastglove.cli.options import flag, option
@@ -18,6 +19,7 @@ from fastglove.cli.terminal import print_json, print_table
 
 if TYPE_CHECKING:
     from fastglove.vectors.evaluation import Evaluation
+    from fastglove.vectors.vectors import Vectors
 
 _SUGGEST_AMONG = 200_000
 
@@ -68,11 +70,15 @@ def neighbors(
     VECTORS is a saved model, or a GloVe or word2vec file.
     """
     space = fastglove.Vectors.load(vectors, **reading)
-    among = fastglove.Vocabulary.load(candidates, reading["encoding"]) if candidates else None
+    among = _read_words(candidates, reading["encoding"]) if candidates else None
+    if among and (unknown := [word for word in among if word not in space]):
+        message = f"{len(unknown):,} of the candidates are not in the vocabulary: {unknown[0]!r}"
+        warnings.warn(message + ", ..." * (len(unknown) > 1), FastGloveWarning, stacklevel=1)
     with suggesting(space.words):
         found = space.most_similar_batch(
             words, [negative] * len(words), topn, method=method, candidates=among
         )
+    _note_unseen(space, [*words, *negative])
     if as_json:
         print_json({word: _listed(near) for word, near in zip(words, found, strict=True)})
         return
@@ -97,6 +103,7 @@ def analogy(
     space = fastglove.Vectors.load(vectors, **reading)
     with suggesting(space.words):
         answers = space.analogy(a, b, c, topn, method=method)
+    _note_unseen(space, [a, b, c])
     if as_json:
         print_json(_listed(answers))
     else:
@@ -169,8 +176,23 @@ def export(
     if subwords:
         space = space.with_subwords()
     if words is not None:
-        space = space.subset(fastglove.Vocabulary.load(words, encoding).words)
+        space = space.subset(_read_words(words, encoding))
     space.save(output, format, dtype=dtype)
+
+
+def _note_unseen(space: "Vectors", words: list[str]) -> None:
+    """Or a slip of the keyboard would get an answer like any word."""
+    for word in (word for word in words if word not in space):
+        click.echo(printable(f"{word!r} is not in the vocabulary; going by its spelling"), err=True)
+
+
+def _read_words(path: str, encoding: str) -> list[str]:
+    """One on each line, which may hold spaces, as the name of a product does."""
+    from fastglove._io.decoding import read_lines
+
+    if not (words := list(filter(None, map(str.strip, read_lines(path, encoding))))):
+        raise InputError(f"{path} holds no words")
+    return words
 
 
 def _listed(neighbours: list[tuple[str, float]]) -> list[dict[str, Any]]:

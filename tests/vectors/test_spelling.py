@@ -154,6 +154,7 @@ def test_a_model_keeps_its_spelling(corpus):
     ):
         np.testing.assert_array_equal(vectors.matrix, model.vectors.matrix)
         np.testing.assert_array_equal(vectors["t3w999"], model.vectors["t3w999"])
+    assert b"'t3w999' is not in the vocabulary" in run("neighbors", "model", "t3w999").stderr
     run("export", "model", "-o", "vectors.txt")
     np.testing.assert_array_equal(Vectors.load("vectors.txt").matrix, model.vectors.matrix)
 

@@ -1,9 +1,13 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from fastglove import FastGloveError, InputError, Vectors
 from fastglove.settings import PROSE, TextSettings
 from fastglove.vectors import documents as documents_module
+from tests.helpers import run
 
 WORDS = [f"w{n}" for n in range(3000)]
 MATRIX = np.random.default_rng(0).normal(size=(3000, 12)).astype(np.float32)
@@ -168,3 +172,11 @@ def test_the_similarity_of_sets_is_the_mean_over_their_pairs():
     assert VECTORS.similarity(["w1", "w2"], {"w3", "w4", "w5"}) == pytest.approx(
         np.mean(each), 1e-4
     )
+
+
+def test_a_file_of_candidates_may_hold_names_with_spaces():
+    Vectors(["tea", "green tea", "milk", "cups"], [[1, 0], [1, 2], [0, 1], [1, 0.1]]).save("shop")
+    Path("stock.txt").write_bytes(b"\xef\xbb\xbfmilk \r\n\r\ngreen tea\r\nsugar")
+    done = run("neighbors", "shop", "tea", "--candidates", "stock.txt", "--json")
+    assert [near["word"] for near in json.loads(done.stdout)["tea"]] == ["green tea", "milk"]
+    assert b"'sugar'" in done.stderr
