@@ -25,26 +25,25 @@ cdef int compare(const void *first, const void *second) noexcept nogil:
     return order if order else (a.length > b.length) - (a.length < b.length)
 
 
-def rank(const uint8_t[::1] text, const int64_t[::1] counts, Py_ssize_t most):
-    """The first `most` of some packed words, by falling count and then by bytes, and their counts.
+def rank(const uint8_t[::1] text, const int64_t[::1] counts, int64_t least, int64_t most):
+    """The packed words whose counts are from `least` to `most`, by falling count and then by bytes.
 
     The strings are made last, so that they lie in memory in the order in which they are used.
     """
-    cdef uint64_t[::1] memory = np.zeros(4 * counts.shape[0] + 1, np.uint64)
+    cdef uint64_t[::1] memory = np.empty(4 * counts.shape[0] + 1, np.uint64)
     cdef Word *words = <Word *>&memory[0]
-    cdef int64_t[::1] ranked_counts = np.empty(min(most, counts.shape[0]), np.int64)
-    cdef size_t n, k, at = 0, end = text.shape[0]
+    cdef size_t n, k, length, found = 0, at = 0, end = text.shape[0]
     with nogil:
         for n in range(<size_t>counts.shape[0]):
-            words[n].count, words[n].text = counts[n], &text[at]
-            words[n].length = <const uint8_t *>memchr(&text[at], NEXT_TOKEN, end - at) - &text[at]
-            for k in range(min(words[n].length, <uint64_t>8)):
-                words[n].head |= <uint64_t>text[at + k] << (56 - 8 * k)
-            at += words[n].length + 1
-        qsort(words, counts.shape[0], sizeof(Word), compare)
-        for n in range(<size_t>ranked_counts.shape[0]):
-            ranked_counts[n] = words[n].count
+            length = <const uint8_t *>memchr(&text[at], NEXT_TOKEN, end - at) - &text[at]
+            if least <= counts[n] <= most:
+                words[found] = Word(counts[n], 0, &text[at], length)
+                for k in range(min(length, <size_t>8)):
+                    words[found].head |= <uint64_t>text[at + k] << (56 - 8 * k)
+                found += 1
+            at += length + 1
+        qsort(words, found, sizeof(Word), compare)
     return [
         PyUnicode_DecodeUTF8(<const char *>words[n].text, words[n].length, NULL)
-        for n in range(<size_t>ranked_counts.shape[0])
-    ], np.asarray(ranked_counts)
+        for n in range(found)
+    ]

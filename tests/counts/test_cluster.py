@@ -1,9 +1,9 @@
 import gzip
 import os
-import signal
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 
@@ -49,13 +49,13 @@ def test_workers_killed_halfway(client, corpus, counts, tmp_path, monkeypatch):
     def tokenize(line):
         if line == "trap" and not marker.exists():
             marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            psutil.Process().kill()
         return line.split()
 
     def kill_while_counting(report):
         if (report.stage, report.done) == ("counting", 1):
             killed.append(min(client.run(os.getpid).values()))
-            os.kill(killed[0], signal.SIGKILL)
+            psutil.Process(killed[0]).kill()
 
     Path("text.txt").write_text(corpus.read_text() + "trap\n")
     text = Corpus("text.txt", tokenizer=tokenize)

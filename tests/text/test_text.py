@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import os
 import pickle
 import unicodedata
 from collections import Counter
@@ -115,7 +116,8 @@ def test_the_end_of_a_file_ends_its_document():
 def test_a_folder_of_compressed_files():
     Path("texts/deep").mkdir(parents=True)
     Path("texts/.DS_Store").write_bytes(b"\xff\xff")
-    Path("texts/deep/loop").symlink_to("..")
+    if os.name == "posix":  # on Windows, a link needs a privilege
+        Path("texts/deep/loop").symlink_to("..")
     Path("texts/a.bz2").write_bytes(bz2.compress(CLEAN.encode()))
     Path("texts/deep/b.xz").write_bytes(lzma.compress(CLEAN.encode()))
     with xopen("texts/c.zst", "wb", threads=0) as file:
