@@ -42,7 +42,9 @@ class IdBlock:
         if not self.is_short:
             return fetch(self.ids, np.int32)
         # The ends are the largest numbers, so they come back as the negative ones, less the sign.
-        return fetch(self.ids, np.int16) & np.array([DOCUMENT_END_ID], np.int32)
+        all_but_sign = np.array([DOCUMENT_END_ID], np.int32)
+        ids: NDArray[np.int32] = fetch(self.ids, np.int16) & all_but_sign
+        return ids
 
 
 class Tally(NamedTuple):
