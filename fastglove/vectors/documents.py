@@ -32,8 +32,8 @@ class DocumentSplitter(Splitter):
         self, documents: Iterable[Any], look_up: Callable[[list[str]], tuple[Floats, Any]]
     ) -> Iterator[Floats]:
         """Batches of rows. `look_up` gives each word's vector, and whether the word counts."""
-        for batch in _batches(documents):
-            words, ids, is_end = self._split_batch(batch)
+        for batch in batches(documents):
+            words, ids, is_end = self.split_batch(batch)
             vectors, counts = look_up(words)
             places = np.flatnonzero(np.append(counts, False)[np.minimum(ids, len(words))])
             starts = np.append(0, places.searchsorted(np.flatnonzero(is_end)))
@@ -41,7 +41,8 @@ class DocumentSplitter(Splitter):
             means /= np.maximum(np.diff(starts), 1).astype(np.float32)[:, None]
             yield means
 
-    def _split_batch(self, batch: list[Any]) -> tuple[list[str], Ids, NDArray[np.bool_]]:
+    def split_batch(self, batch: list[Any]) -> tuple[list[str], Ids, NDArray[np.bool_]]:
+        """Distinct words, the ids, and which of those end one of the batch's documents."""
         if isinstance(batch[0], str):
             words, ids = self.split(Strings(batch).blocks(BLOCK_BYTES), self._for_strings)
             return words, ids, ids == TEXT_END_ID
@@ -54,7 +55,7 @@ class DocumentSplitter(Splitter):
         return words, ids, ids >= TEXT_END_ID
 
 
-def _batches(documents: Iterable[Any]) -> Iterator[list[Any]]:
+def batches(documents: Iterable[Any]) -> Iterator[list[Any]]:
     """Each is all strings or all lists of tokens."""
     batch: list[Any] = []
     size, has_strings = 0, True

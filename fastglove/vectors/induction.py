@@ -6,24 +6,21 @@ PMI, a word moves the mean of its contexts by their covariance times its vector,
 covariance does the same work.
 """
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastglove._io.reading import BLOCK_BYTES
 from fastglove._native.dispatch import TEXT_END_ID
 from fastglove._runtime.blas import one_blas_thread
 from fastglove._runtime.buffers import Floats, steps
 from fastglove._runtime.errors import InputError
-from fastglove._runtime.words import as_items, as_word, is_missing
+from fastglove._runtime.words import as_items, as_word
 from fastglove.settings import CountSettings
 from fastglove.text.lexicon import Ids
-from fastglove.text.sources import Strings, TokenLists
-from fastglove.text.splitter import Splitter
 from fastglove.vectors.alignment import unit_rows
+from fastglove.vectors.documents import DocumentSplitter, batches
 from fastglove.vectors.vectors import Vectors
 
 _POWER = 0.75  # of the covariance; undoing all of it would blow up the axes that are mostly noise
@@ -38,17 +35,17 @@ class Inducer:
         self, vectors: Vectors, counts: NDArray[np.int64] | None, counting: CountSettings | None
     ) -> None:
         self._vectors, self._window = vectors, (counting or CountSettings()).window
-        self._splitter, matrix = Splitter(vectors.text), vectors.matrix
+        self._splitter, matrix = DocumentSplitter(vectors.text), vectors.matrix
         # Counts from elsewhere come without frequencies, so take Zipf's.
         shares = 1 / np.arange(1, len(matrix) + 1) if counts is None else counts / counts.sum()
         self._damping = _COMMON / (_COMMON + shares / shares.sum())
-        batches, weights, shares = steps(*matrix.shape), np.sqrt(shares), shares * self._damping
-        lengths = np.concatenate([np.linalg.norm(matrix[at], axis=1) for at in batches])
+        pieces, weights, shares = steps(*matrix.shape), np.sqrt(shares), shares * self._damping
+        lengths = np.concatenate([np.linalg.norm(matrix[at], axis=1) for at in pieces])
         self._is_known, self._length = lengths > 0, np.median(lengths[lengths > 0])
         covariance = np.zeros((vectors.dim, vectors.dim))
         with one_blas_thread():
-            self._usual = sum(shares[at] @ unit_rows(matrix[at]) for at in batches) / shares.sum()
-            for at in batches:
+            self._usual = sum(shares[at] @ unit_rows(matrix[at]) for at in pieces) / shares.sum()
+            for at in pieces:
                 rows = unit_rows(matrix[at]) - self._usual
                 covariance += (rows.T * (weights[at] * self._is_known[at])) @ rows
             variances, axes = np.linalg.eigh(covariance)
@@ -58,7 +55,7 @@ class Inducer:
     def induce(self, word: str, texts: Texts) -> Floats:
         word, vectors = as_word(word), self._vectors
         weights, uses = np.zeros(len(vectors)), 0
-        for batch in _batches([texts] if isinstance(texts, str) else texts):
+        for batch in batches(as_items([texts] if isinstance(texts, str) else texts, "texts")):
             tokens, ids = self._split(batch)
             places = dict(zip(tokens, range(len(tokens)), strict=True))
             sought = self._spellings(word, isinstance(batch[0], str))
@@ -80,9 +77,7 @@ class Inducer:
         return result
 
     def _split(self, batch: list[Any]) -> tuple[list[str], Ids]:
-        are_strings = isinstance(batch[0], str)
-        blocks = (Strings if are_strings else TokenLists)(batch).blocks(BLOCK_BYTES)
-        tokens, ids = self._splitter.split(blocks, self._splitter.tokenizer(are_strings))
+        tokens, ids, _ = self._splitter.split_batch(batch)
         return tokens, ids[ids >= 0]
 
     def _spellings(self, word: str, in_strings: bool) -> set[tuple[str, ...]]:
@@ -122,17 +117,3 @@ def _find(ids: Ids, parts: list[int]) -> NDArray[Any]:
     for offset, part in enumerate(parts):
         starts = starts[ids[starts + offset] == part]
     return starts
-
-
-def _batches(texts: Any) -> Iterator[list[Any]]:
-    """Strings, or lists of tokens, a few at a time."""
-    present = (text for text in as_items(texts, "a list of texts") if not is_missing(text))
-    for are_strings, run in groupby(present, lambda text: isinstance(text, str)):
-        batch, size = [], 0
-        for text in run:
-            batch.append(text if are_strings else list(as_items(text, "a list of tokens")))
-            if (size := size + len(batch[-1]) + 1) >= BLOCK_BYTES // 4:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch

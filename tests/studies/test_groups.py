@@ -162,7 +162,7 @@ def test_threads_memory_and_saving_change_no_bit(groups, sides):
 
 
 def test_folders_of_format_version_2_open():
-    stored_folder = Path(__file__).parents[1] / "stored" / "studies-2"
+    stored_folder = Path(__file__).parents[1] / "stored" / "version-2"
     groups = Groups.load(stored_folder / "groups")
     assert groups.tokens == {1990: 400, "b": 400}
     assert groups.changes(1990, "b").compared == 8
