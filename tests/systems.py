@@ -14,6 +14,10 @@ NOT_ON_WINDOWS = {
     "test_standard_output_is_appended_to[/dev/fd/1]": "there is no /dev",
     "test_progress_is_drawn_on_a_terminal": "there is no openpty",
     "test_a_script_needs_only_its_builddir": "there is no sh",
+    "test_child_processes[fork]": "there is no fork",
+    "test_a_cluster_gives_exactly_the_counts_of_one_process": (
+        "under Wine, a removed file is listed in its folder until the counts close it"
+    ),
     "test_no_output_replaces_an_input_through_a_link": "symbolic links need a privilege",
 }
 NOT_UNDER_QEMU = {
