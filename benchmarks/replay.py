@@ -119,7 +119,7 @@ class Replay:
     def _sweep(self, real: Callable[..., float], sweeper: Sweeper, *args: Any, **kw: Any) -> float:
         """Native code shares out a sweep, so it is replayed from its tiles, not from its tasks."""
         threads, before = sweeper._workers.threads, self._stage.tasks
-        self._book_serial(tasks=2 * threads)  # a real pool is handed this many more, to no purpose
+        self._book_serial(tasks=sweeper.calls_ahead * threads)  # a real pool is handed these too
         if sweeper not in self._speedups:
             self._speedups[sweeper] = sweep_speedup(sweeper._store.tile_sizes(), threads)
             self._lap()

@@ -24,7 +24,7 @@ from fastglove.text.corpus import Corpus, CorpusLike, as_corpus
 from fastglove.training.checkpoint import open_checkpoint
 from fastglove.training.epochs import Epoch, train
 from fastglove.training.finetuning import Start
-from fastglove.training.run import Recipe
+from fastglove.training.recipe import Recipe
 from fastglove.vectors.vectors import Vectors
 
 if TYPE_CHECKING:

@@ -19,7 +19,12 @@ Options = dict[str, Any]
 
 # Beyond what the process holds at the start: later imports, thread stacks, the heap's slack.
 _PROCESS_MARGIN = 12 << 20
-_OPPOSITES = {"symmetric": "/--asymmetric", "punctuation": "/--no-punctuation"}
+_OPPOSITES = {
+    "symmetric": "/--asymmetric",
+    "punctuation": "/--no-punctuation",
+    "tied": "/--untied",
+    "subwords": "/--no-subwords",
+}
 
 
 def option(

@@ -20,7 +20,8 @@ from fastglove.store.importing import store_cells
 from fastglove.store.stanford_files import RecordFile, read_vocabulary
 from fastglove.training.optimizers import Stanford
 from fastglove.training.parameters import BIAS, BIAS_SQUARES, Parameters
-from fastglove.training.run import Recipe, Training
+from fastglove.training.recipe import Recipe
+from fastglove.training.run import Training
 from fastglove.vectors.writing import write_text
 
 _UNKNOWN = "<unk>"

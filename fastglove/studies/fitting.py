@@ -29,7 +29,7 @@ from fastglove.studies.samples import Resample, Sample
 from fastglove.text.lexicon import Ids
 from fastglove.text.vocabulary import Vocabulary
 from fastglove.training.epochs import train
-from fastglove.training.run import Recipe
+from fastglove.training.recipe import Recipe
 from fastglove.vectors.alignment import best_turn, frequent_in_both, turned
 
 if TYPE_CHECKING:

@@ -27,7 +27,7 @@ from fastglove.studies.significance import (
     Verdicts,
     judge,
 )
-from fastglove.training.run import Recipe
+from fastglove.training.recipe import Recipe
 from fastglove.vectors.alignment import fewest_shared
 
 if TYPE_CHECKING:

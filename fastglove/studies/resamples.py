@@ -25,7 +25,7 @@ from fastglove.studies.rows import Estimate, Neighbor, Rows, Similarity
 from fastglove.studies.samples import Resample
 from fastglove.studies.shelf import ByGroup, Shelf, Study
 from fastglove.text.vocabulary import Vocabulary
-from fastglove.training.run import Recipe
+from fastglove.training.recipe import Recipe
 
 if TYPE_CHECKING:
     from distributed import Client

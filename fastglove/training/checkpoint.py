@@ -27,7 +27,8 @@ from fastglove.counts.stages import CountJob
 from fastglove.settings import TOKENIZERS, differences
 from fastglove.text.sources import Fingerprint
 from fastglove.text.vocabulary import words_checksum
-from fastglove.training.run import Recipe, Training
+from fastglove.training.recipe import Recipe
+from fastglove.training.run import Training
 
 _CHOSEN = ("epochs", "learning_rate", "x_max", "warmup", "tied")
 # What runs had before these settings existed.

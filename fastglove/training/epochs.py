@@ -12,7 +12,8 @@ from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.memory import MemoryPlan
 from fastglove.model import Model
 from fastglove.training.checkpoint import Checkpoint
-from fastglove.training.run import Recipe, Training
+from fastglove.training.recipe import Recipe
+from fastglove.training.run import Training
 
 
 class Epoch:

@@ -45,12 +45,15 @@ class Sweeper:
     ) -> None:
         self._store, self._parameters, self.seed, self._workers = store, parameters, seed, workers
         self._buffers = PerThread(lambda: (Workspace(store.geometry.block_size), Buffer(np.uint64)))
-        self._shelf, self._shelved = Shelf(store.geometry.blocks), 0
+        self._shelf, shelved = Shelf(store.geometry.blocks), 0
         for stripe, segments in enumerate(store.stripes):
             for first_tile, starts, extent in segments:
                 if isinstance(extent, MemoryArray):
                     self._shelf.add(stripe, first_tile, starts, extent.array)
-                    self._shelved += int(starts[-1] - starts[0])
+                    shelved += int(starts[-1] - starts[0])
+        # Where one call a thread does it all, spare ones would only queue for the GIL.
+        is_brief = shelved == len(store) <= workers.threads * _RECORDS_PER_CALL // 2
+        self.calls_ahead = 1 if is_brief else 2
         # One stored triangle stands for both: a second sweep swaps words and contexts.
         self.directions = (False, True) if store.symmetric else (False,)
 
@@ -111,10 +114,8 @@ class Sweeper:
                 sweep.cancel()  # or the tasks behind this one would wait for ever
                 raise
 
-        # Where one call a thread does it all, spare ones would only queue for the GIL.
-        is_brief = self._shelved == len(self._store) <= workers.threads * _RECORDS_PER_CALL // 2
         try:
-            for done in workers.map(work, iter(sweep.has_tasks, False), 1 if is_brief else 2):
+            for done in workers.map(work, iter(sweep.has_tasks, False), self.calls_ahead):
                 advance(done)
         finally:
             sweep.cancel()

@@ -6,7 +6,6 @@ from scipy.linalg import orthogonal_procrustes
 from scipy.stats import ortho_group
 
 from fastglove import Corpus, InputError, Vectors
-from fastglove.vectors import induction
 
 from .conftest import text, trainer
 
@@ -55,7 +54,7 @@ def test_an_induced_word_lands_in_its_topic(model, documents):
 
 @pytest.mark.parametrize("window", [3, "document"])
 def test_induce_weighs_contexts_as_counting_does(window, monkeypatch):
-    monkeypatch.setattr(induction, "BLOCK_BYTES", 400)
+    monkeypatch.setattr("fastglove.vectors.documents._ITEMS_AT_ONCE", 2000)
     model = trainer(window=window).fit(Corpus.from_texts(map(" ".join, text(0)), lowercase=True))
     vectors, lines = model.vectors, [[*line[:5], "odd", *line[5:]] for line in text(1, 2000)]
     total, weights = 0, 0
