@@ -209,8 +209,15 @@ def add_counts(
     """Add each record's count to its row and its column."""
     cdef const Record *source = pointer(records)
     cdef Py_ssize_t tile, at
+    cdef uint32_t row
+    cdef double total
     with nogil:
         for tile in range(starts.shape[0] - 1):
-            for at in range(starts[tile], starts[tile + 1]):
-                by_row[tile, source[at].key >> 16] += as_float(source[at].value)
-                by_column[source[at].key & 0xffff] += as_float(source[at].value)
+            at = starts[tile]
+            while at < starts[tile + 1]:
+                row, total = source[at].key >> 16, 0
+                while at < starts[tile + 1] and source[at].key >> 16 == row:
+                    total += as_float(source[at].value)
+                    by_column[source[at].key & 0xffff] += as_float(source[at].value)
+                    at += 1
+                by_row[tile, row] += total

@@ -30,9 +30,12 @@ cdef enum:
     NOISE_ENTRIES_PER_WORD = 16
     DRAWS_AT_ONCE = 8
 
-# Where a row's next positive goes among its negatives, and the step to the next, in 2 ** -32.
+cdef uint32_t GOLDEN = 0x9e3779b9U  # steps of the golden ratio spread draws evenly
+
+# A row's visits. `place` is first where its choice of noise columns begins, and then where its
+# next positive goes among its negatives; that and the `step` to the next are in 2 ** -32.
 ctypedef struct Spread:
-    int64_t positives, place, step
+    int64_t positives, negatives, place, step
 
 CHUNK_RECORDS = RECORDS_AT_ONCE
 
@@ -137,6 +140,7 @@ cdef class Workspace:
     cdef Visits cells, mixed
     cdef Py_ssize_t capacity
     cdef int64_t[:, ::1] spreads
+    cdef uint16_t[::1] busy_rows
     # Columns by falling frequency, each repeated in proportion to its mass.
     cdef uint16_t[::1] noise_columns
     cdef int32_t[::1] noise_starts
@@ -146,7 +150,8 @@ cdef class Workspace:
     def __init__(self, Py_ssize_t block_size):
         self.capacity = RECORDS_AT_ONCE + block_size
         self.memory = np.zeros((8, 3 * self.capacity + 2 * WIDEST), np.uint32)
-        self.spreads = np.zeros((block_size, 3), np.int64)
+        self.spreads = np.zeros((block_size, 4), np.int64)
+        self.busy_rows = np.zeros(block_size + 1, np.uint16)
         self.cells, self.mixed = self.visits(0), self.visits(4)
         self.noise_columns = np.zeros(NOISE_ENTRIES_PER_WORD * block_size + 1, np.uint16)
         self.noise_starts = np.zeros(block_size + 1, np.int32)
@@ -375,18 +380,21 @@ cdef class Sweep:
         cdef Visits cells = space.cells, mixed = space.mixed
         cdef Spread *spreads = <Spread *>&space.spreads[0, 0]
         cdef Spread *spread
-        cdef uint64_t salt = self.sweep_seed ^ (<uint64_t>stripe << 48 | <uint64_t>tile << 32)
-        cdef Py_ssize_t at, place, done = 0, end = 0, row = first_row
+        cdef uint64_t salt = mix(
+            self.sweep_seed ^ (<uint64_t>stripe << 48 | <uint64_t>tile << 32 | first_row)
+        )
+        cdef Py_ssize_t at, place, done = 0, end = 0, n = 0, busy
         for at in range(first_row, end_row):
             spreads[at].positives = 0
         for at in range(cells.count):
             spreads[cells.keys[at] >> 16].positives += 1
-        while row < end_row:
+        busy = self.count_negatives(space, tile, stripe, first_row, end_row, <uint32_t>salt)
+        while n < busy:
             mixed.count = 0
-            while row < end_row and mixed.count <= space.capacity:
-                self.add_negatives(space, tile, stripe, row, mix(salt ^ row), spreads + row, &mixed)
-                end += spreads[row].positives
-                row += 1
+            while n < busy and mixed.count <= space.capacity:
+                self.add_negatives(space, space.busy_rows[n], salt >> 32, &mixed)
+                end += spreads[space.busy_rows[n]].positives
+                n += 1
             for at in range(done, end):
                 spread = spreads + (cells.keys[at] >> 16)
                 place, spread.place = spread.place >> 32, spread.place + spread.step
@@ -395,19 +403,39 @@ cdef class Sweep:
             done = end
             space.loss += self.update(&self.rule, &mixed, rows, columns, upcoming)
 
-    cdef inline void add_negatives(self, Workspace space, Py_ssize_t tile, Py_ssize_t stripe,
-                                   uint32_t row, uint64_t chance, Spread *spread,
+    cdef Py_ssize_t count_negatives(self, Workspace space, Py_ssize_t tile, Py_ssize_t stripe,
+                                    uint32_t first_row, uint32_t end_row,
+                                    uint32_t salt) noexcept nogil:
+        """Draw the number of each row's negatives. Lists the rows that have any visit, and
+        returns how many those are."""
+        cdef Spread *spreads = <Spread *>&space.spreads[0, 0]
+        cdef const float *masses = &self.noise.row_masses[tile, 0]
+        cdef const uint16_t *ranks = &self.noise.ranks[0]
+        cdef const int32_t *starts = &space.noise_starts[0] + (stripe < tile + self.mirrored)
+        cdef uint16_t *busy_rows = &space.busy_rows[0]
+        cdef int32_t first, entries = space.noise_starts[space.noise_starts.shape[0] - 1]
+        cdef bint one_triangle = self.noise.one_triangle
+        cdef double chance, unit = space.noise_unit
+        cdef Py_ssize_t busy = 0
+        cdef int64_t negatives
+        cdef uint32_t row
+        for row in range(first_row, end_row):
+            # In one triangle a row meets only the words that are no more frequent than itself.
+            first = starts[ranks[row]] if one_triangle else 0
+            chance = <uint32_t>(salt + row * GOLDEN) * (1 / 4294967296.0)
+            negatives = <int64_t>(masses[row] * unit * (entries - first) + chance)
+            spreads[row].negatives, spreads[row].place = negatives, first
+            busy_rows[busy] = row
+            busy += (negatives | spreads[row].positives) != 0
+        return busy
+
+    cdef inline void add_negatives(self, Workspace space, uint32_t row, uint32_t salt,
                                    Visits *mixed) noexcept nogil:
         """Fill all the row's visits with negatives, and say which its positives will replace."""
-        # In one triangle a row meets only the words that are no more frequent than itself.
-        cdef Py_ssize_t first = 0, at = 0, k
-        if self.noise.one_triangle:
-            first = space.noise_starts[self.noise.ranks[row] + (stripe < tile + self.mirrored)]
-        cdef const uint16_t *columns = &space.noise_columns[0] + first
-        cdef int64_t choices = space.noise_starts[space.noise_starts.shape[0] - 1] - first
-        cdef int64_t visits = <int64_t>(
-            self.noise.row_masses[tile, row] * choices * space.noise_unit + unit_interval(chance)
-        )
+        cdef Spread *spread = <Spread *>&space.spreads[row, 0]
+        cdef const uint16_t *columns = &space.noise_columns[0] + spread.place
+        cdef int64_t choices = space.noise_starts[space.noise_starts.shape[0] - 1] - spread.place
+        cdef int64_t visits = spread.negatives, at = 0, k
         cdef float weight = self.noise.weight
         if visits > space.capacity:
             weight, visits = weight * visits / space.capacity, space.capacity
@@ -417,10 +445,10 @@ cdef class Sweep:
         cdef uint32_t *keys = mixed.keys + mixed.count
         cdef float *weights = mixed.weights + mixed.count
         cdef float *targets = mixed.targets + mixed.count
-        cdef uint32_t draw = <uint32_t>chance
+        cdef uint32_t draw = <uint32_t>mix(<uint64_t>salt << 32 | row)
         while True:
             for k in range(DRAWS_AT_ONCE):
-                draw += 0x9e3779b9U  # the golden ratio spreads the draws evenly
+                draw += GOLDEN
                 keys[at + k] = row << 16 | columns[draw * choices >> 32]
             for k in range(DRAWS_AT_ONCE):
                 weights[at + k] = weight
