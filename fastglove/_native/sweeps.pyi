@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._native.dispatch import Simd
+from fastglove._native.negatives import Noise
 
 CHUNK_RECORDS: int
 
@@ -33,16 +34,6 @@ class Shelf:
 
 class Tie:
     def __init__(self, shares: NDArray[np.float32], signs: NDArray[np.float32]) -> None: ...
-
-class Noise:
-    def __init__(
-        self,
-        row_masses: NDArray[np.float32],
-        column_masses: NDArray[np.float32],
-        local_ids: NDArray[np.uint16],
-        weight: float,
-        one_triangle: bool,
-    ) -> None: ...
 
 class Workspace:
     def __init__(self, block_size: int) -> None: ...

@@ -15,27 +15,19 @@ thread doing the tasks in order, bit for bit.
 
 cimport cython
 from libc.math cimport log2
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 import numpy as np
 
 from .dispatch cimport (
     LONGEST_ROW, LOTS, WIDEST, Block, Record, Rule, Sampling, Scalars, Simd, Update, Visits
 )
-from .hashing cimport mix, unit_interval
+from .hashing cimport mix
+from .negatives cimport Dealer, Noise
 from .waiting cimport add_one, load, nap, publish
 
 cdef enum:
     RECORDS_AT_ONCE = 2048
-    NOISE_ENTRIES_PER_WORD = 16
-    DRAWS_AT_ONCE = 8
-
-cdef uint32_t GOLDEN = 0x9e3779b9U  # steps of the golden ratio spread draws evenly
-
-# A row's visits. `place` is first where its choice of noise columns begins, and then where its
-# next positive goes among its negatives; that and the `step` to the next are in 2 ** -32.
-ctypedef struct Spread:
-    int64_t positives, negatives, place, step
 
 CHUNK_RECORDS = RECORDS_AT_ONCE
 
@@ -116,54 +108,21 @@ cdef class Tie:
 
 
 @cython.final
-cdef class Noise:
-    """Skip-gram's negatives: row r and column c meet `row_masses[r] * column_masses[c]` times."""
-
-    cdef const float[:, ::1] row_masses, column_masses
-    cdef const uint16_t[::1] local_ids, ranks
-    cdef float weight
-    cdef bint one_triangle
-
-    def __init__(self, const float[:, ::1] row_masses, const float[:, ::1] column_masses,
-                 const uint16_t[::1] local_ids, float weight, bint one_triangle):
-        """`local_ids` lists a block's words by frequency; each negative is given `weight`."""
-        self.row_masses, self.column_masses = row_masses, column_masses
-        self.local_ids, self.ranks = local_ids, np.argsort(local_ids).astype(np.uint16)
-        self.weight, self.one_triangle = weight, one_triangle
-
-
-@cython.final
 cdef class Workspace:
     """One thread's buffers."""
 
     cdef uint32_t[:, ::1] memory
-    cdef Visits cells, mixed
-    cdef Py_ssize_t capacity
-    cdef int64_t[:, ::1] spreads
-    cdef uint16_t[::1] busy_rows
-    # Columns by falling frequency, each repeated in proportion to its mass.
-    cdef uint16_t[::1] noise_columns
-    cdef int32_t[::1] noise_starts
-    cdef double noise_unit
+    cdef Visits cells
+    cdef Dealer dealer
     cdef double loss
 
     def __init__(self, Py_ssize_t block_size):
-        self.capacity = RECORDS_AT_ONCE + block_size
-        self.memory = np.zeros((8, 3 * self.capacity + 2 * WIDEST), np.uint32)
-        self.spreads = np.zeros((block_size, 4), np.int64)
-        self.busy_rows = np.zeros(block_size + 1, np.uint16)
-        self.cells, self.mixed = self.visits(0), self.visits(4)
-        self.noise_columns = np.zeros(NOISE_ENTRIES_PER_WORD * block_size + 1, np.uint16)
-        self.noise_starts = np.zeros(block_size + 1, np.int32)
-
-    cdef Visits visits(self, int first):
-        return Visits(
-            &self.memory[first, 0],
-            <float *>&self.memory[first + 1, 0],
-            <float *>&self.memory[first + 2, 0],
-            &self.memory[first + 3, 0],
-            0,
+        self.memory = np.zeros((4, RECORDS_AT_ONCE + block_size + 2 * WIDEST), np.uint32)
+        self.cells = Visits(
+            &self.memory[0, 0], <float *>&self.memory[1, 0], <float *>&self.memory[2, 0],
+            &self.memory[3, 0], 0,
         )
+        self.dealer = Dealer(block_size, RECORDS_AT_ONCE + block_size)
 
 
 @cython.final
@@ -293,7 +252,7 @@ cdef class Sweep:
         if tile == self.first_tile(task):
             space.loss = 0
             if self.noise is not None:
-                self.deal_noise(space, stripe)
+                space.dealer.begin_stripe(self.noise, stripe, self.sweep_seed)
             if task >= self.blocks:
                 self.wait(self.blocks - 1, turn + 1)  # for the first task of this turn
             elif self.needs_norms:
@@ -345,116 +304,15 @@ cdef class Sweep:
                 )
             else:
                 end_row = records[end].key >> 16 if end < count else self.rows.vectors.shape[1]
-                self.train_with_noise(
-                    space, tile, stripe, first_row, end_row, <char *>(records + end)
+                space.dealer.begin_rows(
+                    self.noise, &space.cells, tile, first_row, end_row,
+                    stripe < tile + self.mirrored, mix(self.sweep_seed ^ (place | first_row)),
                 )
+                while space.dealer.deal(&space.cells):
+                    space.loss += self.update(
+                        &self.rule, &space.dealer.mixed, rows, columns, <char *>(records + end)
+                    )
                 first_row = end_row
             if end == count:
                 break
             at = end
-
-    cdef void deal_noise(self, Workspace space, Py_ssize_t stripe) noexcept nogil:
-        cdef const float *masses = &self.noise.column_masses[stripe, 0]
-        cdef Py_ssize_t rank, words = self.noise.local_ids.shape[0], filled = 0
-        cdef Py_ssize_t entries = NOISE_ENTRIES_PER_WORD * words
-        # A fresh offset in each sweep makes the rounding to whole entries unbiased.
-        cdef double reach = unit_interval(mix(self.sweep_seed + stripe)), total = 0
-        for rank in range(words):
-            total += masses[rank]
-        space.noise_unit = total / entries
-        for rank in range(words):
-            space.noise_starts[rank] = filled
-            if total > 0:
-                reach += masses[self.noise.local_ids[rank]] / space.noise_unit
-            while filled < min(<Py_ssize_t>reach, entries):
-                space.noise_columns[filled] = self.noise.local_ids[rank]
-                filled += 1
-        space.noise_starts[words] = filled
-
-    cdef void train_with_noise(self, Workspace space, Py_ssize_t tile, Py_ssize_t stripe,
-                               Py_ssize_t first_row, Py_ssize_t end_row,
-                               const char *upcoming) noexcept nogil:
-        """Train the sampled cells of these rows, with each row's negatives spread among them.
-        Most rows have only a few of either, so the loops avoid branches that follow them."""
-        cdef Block rows = self.rows.block(tile), columns = self.columns.block(stripe)
-        cdef Visits cells = space.cells, mixed = space.mixed
-        cdef Spread *spreads = <Spread *>&space.spreads[0, 0]
-        cdef Spread *spread
-        cdef uint64_t salt = mix(
-            self.sweep_seed ^ (<uint64_t>stripe << 48 | <uint64_t>tile << 32 | first_row)
-        )
-        cdef Py_ssize_t at, place, done = 0, end = 0, n = 0, busy
-        for at in range(first_row, end_row):
-            spreads[at].positives = 0
-        for at in range(cells.count):
-            spreads[cells.keys[at] >> 16].positives += 1
-        busy = self.count_negatives(space, tile, stripe, first_row, end_row, <uint32_t>salt)
-        while n < busy:
-            mixed.count = 0
-            while n < busy and mixed.count <= space.capacity:
-                self.add_negatives(space, space.busy_rows[n], salt >> 32, &mixed)
-                end += spreads[space.busy_rows[n]].positives
-                n += 1
-            for at in range(done, end):
-                spread = spreads + (cells.keys[at] >> 16)
-                place, spread.place = spread.place >> 32, spread.place + spread.step
-                mixed.keys[place], mixed.weights[place] = cells.keys[at], cells.weights[at]
-                mixed.targets[place] = 1
-            done = end
-            space.loss += self.update(&self.rule, &mixed, rows, columns, upcoming)
-
-    cdef Py_ssize_t count_negatives(self, Workspace space, Py_ssize_t tile, Py_ssize_t stripe,
-                                    uint32_t first_row, uint32_t end_row,
-                                    uint32_t salt) noexcept nogil:
-        """Draw the number of each row's negatives. Lists the rows that have any visit, and
-        returns how many those are."""
-        cdef Spread *spreads = <Spread *>&space.spreads[0, 0]
-        cdef const float *masses = &self.noise.row_masses[tile, 0]
-        cdef const uint16_t *ranks = &self.noise.ranks[0]
-        cdef const int32_t *starts = &space.noise_starts[0] + (stripe < tile + self.mirrored)
-        cdef uint16_t *busy_rows = &space.busy_rows[0]
-        cdef int32_t first, entries = space.noise_starts[space.noise_starts.shape[0] - 1]
-        cdef bint one_triangle = self.noise.one_triangle
-        cdef double chance, unit = space.noise_unit
-        cdef Py_ssize_t busy = 0
-        cdef int64_t negatives
-        cdef uint32_t row
-        for row in range(first_row, end_row):
-            # In one triangle a row meets only the words that are no more frequent than itself.
-            first = starts[ranks[row]] if one_triangle else 0
-            chance = <uint32_t>(salt + row * GOLDEN) * (1 / 4294967296.0)
-            negatives = <int64_t>(masses[row] * unit * (entries - first) + chance)
-            spreads[row].negatives, spreads[row].place = negatives, first
-            busy_rows[busy] = row
-            busy += (negatives | spreads[row].positives) != 0
-        return busy
-
-    cdef inline void add_negatives(self, Workspace space, uint32_t row, uint32_t salt,
-                                   Visits *mixed) noexcept nogil:
-        """Fill all the row's visits with negatives, and say which its positives will replace."""
-        cdef Spread *spread = <Spread *>&space.spreads[row, 0]
-        cdef const uint16_t *columns = &space.noise_columns[0] + spread.place
-        cdef int64_t choices = space.noise_starts[space.noise_starts.shape[0] - 1] - spread.place
-        cdef int64_t visits = spread.negatives, at = 0, k
-        cdef float weight = self.noise.weight
-        if visits > space.capacity:
-            weight, visits = weight * visits / space.capacity, space.capacity
-        visits += spread.positives
-        spread.step = <int64_t>(visits * 4294967296.0 / max(spread.positives, 1))
-        spread.place = (<int64_t>mixed.count << 32) + spread.step // 2
-        cdef uint32_t *keys = mixed.keys + mixed.count
-        cdef float *weights = mixed.weights + mixed.count
-        cdef float *targets = mixed.targets + mixed.count
-        cdef uint32_t draw = <uint32_t>mix(<uint64_t>salt << 32 | row)
-        while True:
-            for k in range(DRAWS_AT_ONCE):
-                draw += GOLDEN
-                keys[at + k] = row << 16 | columns[draw * choices >> 32]
-            for k in range(DRAWS_AT_ONCE):
-                weights[at + k] = weight
-            for k in range(DRAWS_AT_ONCE):
-                targets[at + k] = 0
-            at += DRAWS_AT_ONCE
-            if at >= visits:
-                break
-        mixed.count += visits

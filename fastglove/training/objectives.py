@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fastglove._native.sweeps import Loss, Noise
+from fastglove._native.negatives import Noise
+from fastglove._native.sweeps import Loss
 from fastglove._runtime.checks import one_of
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.threads import Workers

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._io.spool import MemoryArray
-from fastglove._native.sweeps import Loss, Noise, Shelf, Step, Sweep, Tie, Workspace
+from fastglove._native.negatives import Noise
+from fastglove._native.sweeps import Loss, Shelf, Step, Sweep, Tie, Workspace
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.threads import PerThread, Workers
 from fastglove.store.records import RecordStore, StoredTiles

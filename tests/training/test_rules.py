@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fastglove import Cooccurrences
-from fastglove._native.sweeps import CHUNK_RECORDS, Loss, Noise, Step, Sweep
+from fastglove._native.negatives import Noise
+from fastglove._native.sweeps import CHUNK_RECORDS, Loss, Step, Sweep
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.threads import Workers
 from fastglove.settings import TrainSettings
