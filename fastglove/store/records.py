@@ -105,10 +105,6 @@ class RecordStore:
             for piece in self.read(stripe, buffer):
                 yield stripe, piece
 
-    def read_ahead(self, stripe: int) -> None:
-        for segment in self.stripes[stripe]:
-            segment.extent.read_ahead()
-
     def tile(self, stripe: int, tile: int, buffer: Buffer) -> Tiles:
         first, starts, extent = next(s for s in self.stripes[stripe][::-1] if s.first_tile <= tile)
         start, stop = starts[tile - first : tile - first + 2]
