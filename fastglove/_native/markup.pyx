@@ -52,12 +52,16 @@ cdef size_t tag_end(const uint8_t *text, size_t at, size_t end) noexcept:
     WikiExtractor leaves quotes within its titles."""
     cdef bint is_sure = text[at + 1] in b"!?", is_value = False
     cdef int spare_words = 1
+    cdef size_t name
     cdef uint8_t quote = 0
     at += 1 + (text[at + 1] in b"!?/")
     if at < end and not is_letter(text[at]):
         return 0
-    at = name_end(text, at, end)
-    if at < end and not is_among(text[at], b" \t\r\n/>"):
+    name, at = at, name_end(text, at, end)
+    # Wikis' authors type these two by hand, in every wrong way.
+    is_sure |= at - name == 2 and begins(text, name, at, b"br")
+    is_sure |= at - name == 3 and begins(text, name, at, b"ref")
+    if at < end and not is_sure and not is_among(text[at], b" \t\r\n/>"):
         return 0
     while at < end and text[at] != c"<" and text[at] != NEXT_TEXT:
         if quote:

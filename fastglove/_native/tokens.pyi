@@ -3,6 +3,8 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
+ONLY_WITHIN: int
+
 class TokenTable:
     def __init__(self, bits: int = 10) -> None: ...
     def __len__(self) -> int: ...

@@ -21,6 +21,8 @@ cdef extern from *:
 cdef enum:
     WORDS_AT_ONCE = 32  # their slots are fetched together
 
+ONLY_WITHIN = 1 << 16
+
 ctypedef struct Entry:
     uint64_t head, tail  # the first sixteen bytes, which settle nearly all comparisons
     int64_t count
@@ -401,8 +403,9 @@ cdef class TokenTable:
     def replace_characters(self, const int32_t[::1] replacements, size_t longest):
         """The id of each token with its characters replaced, which is added if it is new.
 
-        `replacements` has a code point below 65,536 for each such, or -1. A token that has one
-        of those or any other character, or is over `longest` bytes, is left to the caller: -1.
+        `replacements` has a code point below 65,536 for each such, or -1. A token is left to the
+        caller, as -1, if it has one of those or any other character, has at either end one that
+        holds `ONLY_WITHIN`, or is over `longest` bytes.
         """
         cdef int32_t[::1] ids = np.full(self.size, -1, np.int32)
         cdef uint8_t[::1] spelled = np.empty(3 * longest + 8, np.uint8)
@@ -421,7 +424,9 @@ cdef class TokenTable:
                 while at < length and new >= 0:
                     code = code_at(token, at, length, &width)
                     new = replacements[code] if code < 1 << 16 else -1
-                    changed |= <uint32_t>new != code
+                    if new >> 16 and (at == 0 or at + width == length):
+                        new = -1
+                    changed |= <uint32_t>new & 0xffff != code
                     filled += encode(new & 0xffff, &spelled[filled])
                     at += width
                 if new >= 0:

@@ -24,7 +24,7 @@ from fastglove._native.characters import (
 from fastglove._native.dispatch import TEXT_END_ID
 from fastglove._native.markup import without_markup
 from fastglove._native.positions import translate
-from fastglove._native.tokens import TokenTable
+from fastglove._native.tokens import ONLY_WITHIN, TokenTable
 from fastglove._runtime.errors import import_extra
 from fastglove._runtime.threads import spans
 from fastglove._runtime.words import BYTE_ORDER_MARK, INVISIBLE, OTHER_APOSTROPHES, normalize
@@ -130,12 +130,14 @@ class Tokenizer:
         return forms
 
     def _replacement(self, char: str) -> int:
-        """What a character becomes wherever it stands, or -1 if that may depend on the others."""
-        form = self.normal_form(char)
+        """What a character becomes, or -1 if that may depend on the others. One that may be
+        stripped from the ends of a token has `ONLY_WITHIN` added."""
+        form = self.normal_form(f"0{char}0")[1:-1]
         composes = unicodedata.category(char) in ("Mn", "Mc") or "\u1100" <= char <= "\u11ff"
         varies = composes or char == "Σ" or char in OTHER_APOSTROPHES
-        is_plain = len(form) == 1 and ord(form) < 1 << 16 and not varies
-        return ord(form) if is_plain else -1
+        if len(form) != 1 or ord(form) >= 1 << 16 or varies:
+            return -1
+        return ord(form) + ONLY_WITHIN * (self.normal_form(f"0-{char}") != f"0-{form}")
 
     def read(self, blocks: Iterable[Block]) -> tuple[TokenTable, Ids]:
         """Our blocks as the ids of their normal forms, with ends, and -1 for a dropped token."""

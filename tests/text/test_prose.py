@@ -1,13 +1,16 @@
 """Prose as it is found: tags, entities, apostrophes and invisible marks."""
 
 import random
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fastglove
 from fastglove import Corpus, SettingError, Trainer, Vectors, Vocabulary
 from fastglove._native.markup import LONGEST_MARKUP
+from fastglove._native.tokens import TokenTable
 from fastglove.settings import TextSettings
 from fastglove.text.tokenizers import make_tokenizer
 from tests.helpers import assert_same_counts, count_all, run
@@ -22,6 +25,7 @@ PIECES += ["&", "amp;", "&nbsp;", "&#233;", " ", " ", "\n", "\n", "x", "é", "<p
     ("text", "words"),
     [
         ("Fine.<br /><br />Tom &amp; Ann", "Fine. Tom & Ann"),
+        ("a<br clear all>b</br.>c<ref name=Strv m/42/>d", "a b c d"),
         ("one<BR>two</p><td nowrap>three<br clear=all>", "one two three"),
         ('<doc id="1" url="http://a/?b=1" title=""Weird Al" Y, Jr.">\nAl\n</doc>', "Al"),
         ("<a\n href=\"x\"\n title='a > b'>link</a>s un<b>believ</b>able", "links unbelievable"),
@@ -143,3 +147,17 @@ def test_a_word_of_a_vocabulary_file_may_hold_a_no_break_space(line):
     words = ["new\xa0york", "1\xa0000", "\xa0", "a\u3000b"]
     Path("v.txt").write_text("\n".join(map(line.format, words)), "utf-8")
     assert Vocabulary.load("v.txt").words == words
+
+
+@pytest.mark.parametrize("typography", [False, True])
+def test_words_with_joiners_get_their_forms_natively(typography):
+    tokenizer = make_tokenizer(TextSettings("whitespace", True, False, typography=typography))
+    inner = ["Don’t", "well-Known", "3.5", "a‐b", "x²y"]
+    tokens = [*inner, "-a", "a-", "a-²", "²-a", "'tis", "(a)", "-", "²", "a‘b", "Σ-Σ"]
+    table, asked, form = TokenTable(), [], tokenizer.normal_form
+    table.ids_of(tokens)
+    watched = replace(tokenizer, normal_form=lambda token: asked.append(token) or form(token))
+    forms = watched.normalize(table)
+    words = [*table.tokens(np.arange(len(table))), ""]
+    assert [words[n] for n in forms[: len(tokens)]] == list(map(form, tokens))
+    assert not {*inner} & {*asked}
