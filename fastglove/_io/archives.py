@@ -15,6 +15,7 @@ from fastglove._runtime.errors import InputError
 from fastglove._runtime.resources import Resources, StrPath
 
 _ARCHIVE = re.compile(r"\.(zip|tar(( ?\(\d+\))?\.\w+)?|t[gx]z|tbz2?|tzst)$", re.IGNORECASE)
+_IN_ARCHIVE = re.compile(_ARCHIVE.pattern[:-1] + r"[/\\]", re.IGNORECASE)
 _MAY_NEED_ROOM = (".zip", "xz", "zst")
 _HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|__MACOSX/)")
 _MEMBERS_SHOWN = 10
@@ -31,7 +32,11 @@ def is_archive(path: StrPath) -> bool:
 
 def located(path: StrPath) -> tuple[StrPath, str]:
     """The file on disk; and for "archive.zip/member.txt", the part that lies within it."""
-    if display_name(path) == os.fspath(path) and not os.path.exists(path):
+    if (
+        display_name(path) == (name := os.fspath(path))
+        and _IN_ARCHIVE.search(name)
+        and not os.path.exists(path)
+    ):
         for above in Path(path).parents:
             if is_archive(above) and os.path.isfile(above):
                 return above, Path(path).relative_to(above).as_posix()

@@ -8,9 +8,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, BinaryIO
 
+from fastglove._io.pieces import decompressor, has_pieces, unpack_start
 from fastglove._io.unpacking import HEADER_BYTES, require_room, window_bytes
 from fastglove._runtime.errors import FastGloveError, InputError
 from fastglove._runtime.resources import Resources, StrPath
+from fastglove._runtime.threads import is_in_pool
 from fastglove._runtime.words import describe
 
 BLOCK_BYTES = 1 << 20
@@ -19,6 +21,7 @@ _COMPRESSED_START = re.compile(
     rb"(?P<gz>\x1f\x8b)|(?P<bz2>BZh\d(?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)|(?P<zst>\(\xb5/\xfd)"
 )
 _LONGEST_PATH_SHOWN = 300
+PIECES_SHARE = 0.25  # of the budget, for a file that threads unpack together
 
 
 def display_name(path: StrPath) -> str:
@@ -32,6 +35,15 @@ def display_name(path: StrPath) -> str:
 
 def is_compressed(path: StrPath) -> bool:
     return _codec(os.fspath(path), next(read_stored_bytes(path, 10), b"")) is not None
+
+
+def is_unpacked_together(path: StrPath) -> bool:
+    """Whether threads can share the unpacking of this file."""
+    name = os.fspath(path)
+    if not (name.endswith(COMPRESSED_SUFFIXES[1:]) and os.path.isfile(name)):
+        return False
+    with opened(path) as file:
+        return has_pieces(file, name.rpartition(".")[2])
 
 
 def _codec(name: str, start: bytes) -> str | None:
@@ -49,25 +61,29 @@ def decompressed(file: Any, name: str, size: int, budget: Resources | None) -> I
             require_room(budget, window_bytes(start), name)
         if codec is None:
             yield from iter(partial(file.read, size), b"")
-        elif codec in ("bz2", "xz"):
-            yield from _all_streams(file, codec, size)
-        else:
+        elif codec == "gz":
             from xopen import xopen
 
             with xopen(file, "rb", threads=0, format=codec) as content:
                 yield from iter(partial(content.read, size), b"")
+        else:
+            if type(file) is io.BufferedReader and file.seekable() and not file.tell():
+                # Only a file that is named for its format has had room set aside.
+                room = 1, 0
+                if budget and name.endswith(codec) and not is_in_pool():
+                    room = budget.threads, budget.share(PIECES_SHARE)
+                file = file.raw
+                file.seek((yield from unpack_start(file, codec, size, *room)))
+            yield from _all_streams(file, codec, size)
 
 
 def _all_streams(file: BinaryIO, codec: str, size: int) -> Iterator[bytes]:
     """Python's own readers take padding, or a damaged later stream, for the end of the file."""
-    import bz2
-    import lzma
-
     data = b""
     while data := data or file.read(size):
         if not (data := data.lstrip(b"\0")):
             continue
-        stream = bz2.BZ2Decompressor() if codec == "bz2" else lzma.LZMADecompressor()
+        stream = decompressor(codec)
         while not stream.eof:
             if stream.needs_input and not (data := data or file.read(size)):
                 raise EOFError("it ends before its compressed stream does")

@@ -8,6 +8,7 @@ from typing import IO
 from fastglove._runtime.resources import Resources
 
 HEADER_BYTES = 1 << 11
+XZ_START, ZSTD_START = b"\xfd7zXZ\0", b"(\xb5/\xfd"
 _USUAL_BYTES = 1 << 24  # the compressors' own defaults need less, and are never refused
 _BYTES_PER_ZIP_ENTRY = 520  # its ZipInfo, and its places in lists
 _COPIES_OF_A_NAME = 3  # in the directory's bytes, as a str, and as a key to sort by
@@ -17,17 +18,20 @@ _LAST_FILTER = re.compile(rb"\x21\x01([\0-\x28])\0{0,3}\Z")  # LZMA2, and its di
 def window_bytes(start: bytes) -> int:
     """How much of the text a decompressor keeps, by the first frame's header."""
     start = start.ljust(HEADER_BYTES, b"\0")
-    if start.startswith(b"\xfd7zXZ\0"):  # the .xz file format, sections 3.1 and 5.3.1
+    if start.startswith(XZ_START):  # the .xz file format, sections 3.1 and 5.3.1
         found = _LAST_FILTER.search(start[12 : 12 + 4 * start[12]])
         return (2 | found[1][0] & 1) << (found[1][0] // 2 + 11) if found else 0
-    if not start.startswith(b"(\xb5/\xfd"):
-        return 0
+    return zstd_header(start)[0] if start.startswith(ZSTD_START) else 0
+
+
+def zstd_header(start: bytes) -> tuple[int, int]:
+    """A frame's window, and the length of its header."""
     flags, descriptor = start[4:6]  # RFC 8878, section 3.1.1.1
     is_one_segment = flags >> 5 & 1
     at, width = 6 - is_one_segment + (0, 1, 2, 4)[flags & 3], (is_one_segment, 2, 4, 8)[flags >> 6]
     content = int.from_bytes(start[at : at + width], "little") + 256 * (width == 2)
     window = content if is_one_segment else (8 + (descriptor & 7)) << (7 + (descriptor >> 3))
-    return min(window, content) if width else window
+    return min(window, content) if width else window, at + width
 
 
 def listing_bytes(file: IO[bytes]) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from threading import Thread, get_ident
+from threading import Thread, current_thread, get_ident
 from typing import Any, Generic, TypeVar
 
 from fastglove._runtime.blas import with_same_limit
@@ -13,6 +13,7 @@ from fastglove._runtime.system import LONGEST_WAIT
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_NAME = "fastglove"
 
 
 class _Cancelled(Exception):
@@ -53,7 +54,7 @@ class Workers:
     def submit(self, task: Callable[[], Result]) -> Callable[[], Result]:
         """Queue `task`. Calling what this returns, once, waits for its result."""
         if len(self._started) < self.threads:
-            thread = Thread(target=self._work, name="fastglove", daemon=True)
+            thread = Thread(target=self._work, name=_NAME, daemon=True)
             thread.start()
             self._started.append(thread)
         outcome: SimpleQueue[tuple[Result, BaseException | None]] = SimpleQueue()
@@ -97,6 +98,11 @@ class Workers:
     def run(self, task: Callable[[Item], object], items: Iterable[Item], ahead: int = 8) -> None:
         for _ in self.map(task, items, ahead):
             pass
+
+
+def is_in_pool() -> bool:
+    """Whether this is a task among others, which should start no threads of its own."""
+    return current_thread().name == _NAME
 
 
 class PerThread(Generic[Result]):

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._io.archives import room_to_unpack
+from fastglove._io.inputs import is_unpacked_together
 from fastglove._io.spool import Spool, StoredArray, fetch
 from fastglove._native.dispatch import DOCUMENT_END_ID
 from fastglove._native.tokens import TokenTable
@@ -129,7 +130,7 @@ def read_corpus(
     unpacking, may_split = room_to_unpack(corpus.source.paths(), memory.resources, Share.UNPACKING)
     left = memory.resources.without(unpacking)
     source = corpus.source.within(left)
-    memory = replace(memory, resources=left.without(left.share(source.share)))
+    memory = replace(memory, resources=left.without(left.share(source.share())))
     memory.require_reading()
     plan, tokenizer, text = memory.reading(), corpus.tokenizer(), ReadText()
     spool = spool or Spool(memory.resources, plan.stored_bytes)
@@ -142,7 +143,7 @@ def read_corpus(
             results.append(scanners.get().scan(block))
         return results
 
-    meter = Meter(progress, "reading", corpus.source.text_bytes(), "bytes")
+    meter = Meter(progress, "reading", source.text_bytes() if progress else None, "bytes")
     size, unsegmented = 0, 0.0
     with Workers(plan.threads) as workers:
         for results in workers.map(scan, _tasks(source, tokenizer, plan, text, may_split)):
@@ -178,7 +179,8 @@ def _tasks(
         shards = source.split(parts, "token" if tokenizer.segment is None else "first token")
     for shard in shards or [source]:
         blocks = blocks_of(shard)
-        if shards and shard.stored_bytes() <= 1.1 * total / min(plan.threads, _MOST_GAIN):
+        gain = plan.threads if any(map(is_unpacked_together, shard.paths())) else _MOST_GAIN
+        if shards and shard.stored_bytes() <= 1.1 * total / min(plan.threads, gain):
             yield blocks
         else:
             yield from ([block] for block in blocks)

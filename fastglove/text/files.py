@@ -11,7 +11,14 @@ from typing import Any, NamedTuple
 from fastglove._io.archives import Member, is_archive, located, members_at
 from fastglove._io.decoding import check_encoding, decode
 from fastglove._io.folders import MANIFEST
-from fastglove._io.inputs import display_name, is_compressed, read_stored_bytes, reading_errors
+from fastglove._io.inputs import (
+    PIECES_SHARE,
+    display_name,
+    is_compressed,
+    is_unpacked_together,
+    read_stored_bytes,
+    reading_errors,
+)
 from fastglove._native.markup import LONGEST_MARKUP, reach_of_markup
 from fastglove._runtime.checks import one_of
 from fastglove._runtime.errors import InputError
@@ -40,6 +47,15 @@ class Span(NamedTuple):
     stop: int | None = None  # None for the end of the file
 
 
+class _Survey(NamedTuple):
+    """What one look at each file tells."""
+
+    are_regular: bool = True
+    stored_bytes: int = 0
+    files: int = 0
+    has_pieces: bool = False  # whether threads can share the unpacking of any
+
+
 class Files(Source):
     def __init__(
         self,
@@ -59,11 +75,27 @@ class Files(Source):
         self._any_lines = any_lines  # whether even a table's are read as they stand
         self._shard: list[Span] | None = None
         self._budget: Resources | None = None
+        self._surveyed: _Survey | None = None  # kept for one reading, since files change
+
+    def share(self) -> float:
+        return PIECES_SHARE * self._survey().has_pieces
 
     def within(self, resources: Resources) -> "Files":
         bounded = copy(self)
-        bounded._budget, bounded._shard = resources, self._shard
+        bounded._budget, bounded._shard, bounded._surveyed = resources, self._shard, self._survey()
         return bounded
+
+    def _survey(self) -> _Survey:
+        if self._surveyed:
+            return self._surveyed
+        are_regular, size, files, has_pieces = _Survey()
+        for path, start, stop in self._spans():
+            if _is_regular(file := located(path)[0]):
+                size += (stop or os.path.getsize(file)) - start
+                files, has_pieces = files + 1, has_pieces or is_unpacked_together(file)
+            else:
+                are_regular = False
+        return _Survey(are_regular, size, files, has_pieces)
 
     def paths(self) -> Iterator[StrPath]:
         return (located(path)[0] for path in self._listed())
@@ -119,7 +151,7 @@ class Files(Source):
         return member
 
     def fingerprint(self) -> Fingerprint | None:
-        if not self._are_regular():
+        if not self._survey().are_regular:
             return None
         return (
             [os.fspath(file), [inner] * bool(inner) + checksum(read_stored_bytes(file))]
@@ -127,12 +159,12 @@ class Files(Source):
         )
 
     def split(self, parts: int, documents: str) -> "Iterator[Files] | None":
-        if self._shard or not self._are_regular():
+        if self._shard or not self._survey().are_regular:
             return None
         return self._shards(min(self.stored_bytes() // parts + 1, _LARGEST_SHARD), documents)
 
     def as_one_shard(self) -> "Files | None":
-        return self._of(list(self._spans())) if self._are_regular() else None
+        return self._of(list(self._spans())) if self._survey().are_regular else None
 
     def _shards(self, target: int, documents: str) -> Iterator["Files"]:
         spans: list[Span] = []
@@ -161,23 +193,18 @@ class Files(Source):
         return self.encoding.startswith(_SPLITTABLE) and _is_plain(path)
 
     def stored_bytes(self) -> int:
-        spans = ((located(path)[0], start, stop) for path, start, stop in self._spans())
-        return sum(
-            (stop or os.path.getsize(f)) - start for f, start, stop in spans if _is_regular(f)
-        )
+        return self._survey().stored_bytes
 
     def text_bytes(self) -> int | None:
-        is_known = not self._shard and self._are_regular() and all(map(_is_plain, self.paths()))
-        return sum(os.path.getsize(f) + len(TEXT_END) for f in self.paths()) if is_known else None
+        survey = self._survey()
+        is_known = not self._shard and survey.are_regular and all(map(_is_plain, self.paths()))
+        return survey.stored_bytes + survey.files * len(TEXT_END) if is_known else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker has another current folder, so a pickled shard has whole paths."""
         spans = self._shard and [s._replace(path=os.path.abspath(s.path)) for s in self._shard]
         roots = [span.path for span in spans] if spans else self.roots
         return Files, (roots, self.encoding, self.errors, self._any_lines), {"_shard": spans}
-
-    def _are_regular(self) -> bool:
-        return all(map(_is_regular, self.paths()))
 
     def __str__(self) -> str:
         names = ", ".join(display_name(path) for path in self.roots[:3])
@@ -235,9 +262,11 @@ def _files_at(path: StrPath, above: tuple[Path, ...] = ()) -> Iterator[StrPath]:
             raise InputError(f"{path} was saved by fastglove, and is not text")
     elif (folder := Path(path).resolve()) not in above:  # links can make a loop
         with reading_errors(path):
-            names = sorted(name for name in os.listdir(path) if not name.startswith("."))
-        for name in names:
-            yield from _files_at(os.path.join(path, name), (*above, folder))
+            entries = sorted((entry.name, entry.is_file()) for entry in os.scandir(path))
+        for name, is_file in entries:
+            if not name.startswith("."):
+                inner = os.path.join(path, name)
+                yield from [inner] if is_file else _files_at(inner, (*above, folder))
 
 
 def _is_regular(path: StrPath) -> bool:

@@ -23,7 +23,6 @@ class Source:
 
     is_tokenized = False  # whether the blocks come from `pack`, and so need no tokenizer
     holds_baskets = False  # whether the order within a document means nothing
-    share = 0.0  # of the budget, that it may hold beside its blocks
     skipped = 0  # empty cells that the last reading passed over
 
     def blocks(self, size: int) -> Iterator[Block]:
@@ -34,6 +33,10 @@ class Source:
     def strings(self, documents: str, size: int) -> Iterator[str]:
         """Each row of a table, or each line, paragraph or whole of a file; empty ones too."""
         raise NotImplementedError
+
+    def share(self) -> float:
+        """Of the budget, that it may hold beside its blocks."""
+        return 0.0
 
     def within(self, resources: Resources) -> "Source":
         """This source, told its budget. Only one that holds more than a few blocks needs it."""

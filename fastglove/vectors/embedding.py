@@ -33,7 +33,9 @@ def embed_source(
         raise OutputError(f"cannot write {path}: this needs a plain file, whose start comes last")
     vectors.mean_vectors([""])  # refuses vectors that cannot split text, even if there is none
     resources = resources.without(room_to_unpack(source.paths(), resources, Share.UNPACKING)[0])
-    threads, size = embedding_batches(resources.without(resources.share(source.share)), vectors.dim)
+    threads, size = embedding_batches(
+        resources.without(resources.share(source.share())), vectors.dim
+    )
     texts = source.within(resources).strings(documents, min(size, BLOCK_BYTES))
     meter, count = Meter(progress, "embedding", None, "rows"), 0
     has_any = False

@@ -52,9 +52,11 @@ class Table(Source):
             raise SettingError("columns, delimiter and quoting are for files, not for a frame")
         self.wanted, self._given = list(wanted), given
         self.encoding, self.errors = encoding, one_of("errors", errors, DECODING_ERRORS)
-        self.share = Share.ROWS if are_paths else 0.0
         self._roots: list[str] | None = None  # of the whole table, if this is a shard
         self._room: Room | None = None
+
+    def share(self) -> float:
+        return 0.0 if self._files is None else Share.ROWS + self._files.share()
 
     def within(self, resources: Resources) -> Source:
         bounded = copy(self)
