@@ -1,12 +1,12 @@
 """Model: trained word and context vectors, with their biases and how they came about."""
 
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
 
-from fastglove._io.folders import write_folder
+from fastglove._io.folders import FolderWriter, write_folder
 from fastglove._runtime.buffers import Floats, allocate, steps
 from fastglove._runtime.checks import one_of
 from fastglove._runtime.errors import SettingError
@@ -133,14 +133,18 @@ class Model:
             "history": self.history,
         }
         with write_folder(path, "model", details) as folder:
-            for name in ARRAYS:
-                folder.array(name, getattr(self, name))
-            word, context = self.word_vectors, self.context_vectors
-            if self.settings.is_finished:
-                write_rows(folder, StoredMatrix(self.vectors.matrix), self.vectors.spelling)
-            else:
-                folder.computed("vectors", "float32", word.shape, lambda at: word[at] + context[at])
-            details |= self.vocabulary.write(folder)
+            details |= folder.together(
+                partial(self.vocabulary.write, folder),
+                partial(self._write_vectors, folder),
+                *(partial(folder.array, name, getattr(self, name)) for name in ARRAYS),
+            )[0]
+
+    def _write_vectors(self, folder: FolderWriter) -> None:
+        word, context = self.word_vectors, self.context_vectors
+        if self.settings.is_finished:
+            write_rows(folder, StoredMatrix(self.vectors.matrix), self.vectors.spelling)
+        else:
+            folder.computed("vectors", "float32", word.shape, lambda at: word[at] + context[at])
 
 
 def summed(model: Model, workers: Workers) -> Floats:

@@ -14,7 +14,7 @@ from zlib_ng.zlib_ng import crc32
 
 from fastglove._io.spool import OpenFile, as_bytes
 from fastglove._runtime.system import opener
-from fastglove._runtime.threads import spans
+from fastglove._runtime.threads import Workers, spans
 
 _PIECE_BYTES = 1 << 20  # stays in the cache from being made to being written
 _SYNC_BYTES = 1 << 26  # flushed a little at a time, or Ctrl-C would wait for it all
@@ -29,6 +29,12 @@ class FolderWriter:
         folder.mkdir()
         self.folder = folder
         self.files: dict[str, dict[str, int]] = {}
+        self._workers = Workers(1)
+
+    def together(self, *writes: Callable[[], object]) -> list[Any]:
+        """Make several files at once, so that one is written while another waits for the disk."""
+        with Workers(len(writes)) as self._workers:
+            return list(self._workers.map(lambda write: write(), writes))
 
     def json(self, name: str, value: object) -> None:
         self._write(f"{name}.json", [json.dumps(value).encode()])
@@ -53,6 +59,7 @@ class FolderWriter:
         size = synced = checksum = 0
         with open(self.folder / name, "xb", opener=opener) as file:
             for piece in pieces:
+                self._workers.check()
                 size, checksum = size + file.write(piece), crc32(piece, checksum)
                 if size - synced > _SYNC_BYTES:
                     os.fsync(file.fileno())

@@ -74,7 +74,7 @@ def write_folder(path: StrPath, kind: str, details: Mapping[str, Any]) -> Iterat
                 "format_version": FORMAT_VERSION,
                 "kind": kind,
                 "generation": writer.folder.name,
-                "files": writer.files,
+                "files": dict(sorted(writer.files.items())),
                 "details": dict(details),
             }
             manifest["crc32"] = _manifest_checksum(manifest)
