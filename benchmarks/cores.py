@@ -1,8 +1,8 @@
 """From text to saved vectors on many threads: python -m benchmarks.cores CORPUS
 
-Numbers of threads that this machine has cores for are measured. The others are a projection: the
-job is planned for that many threads, its tasks are timed one by one, and those times are replayed
-together with the caller's own work and the time under the GIL. Start-up is left out of both.
+Numbers of threads that this machine has cores for are measured. All are also projected: the job is
+planned for that many threads, its tasks are timed one by one, and those times are replayed together
+with the caller's own work and the time under the GIL. Start-up is left out of both.
 """
 
 import tempfile
@@ -50,14 +50,24 @@ def replayed(corpus: Any, threads: int, settings: dict[str, Any]) -> Replay:
 @click.argument("corpus", required=False)
 @click.option("--threads", "counts", multiple=True, default=_THREADS, help="May be repeated.")
 @click.option("--objective", default="glove", show_default=True)
+@click.option("--window", default=15, show_default=True)
+@click.option("--dim", default=100, show_default=True)
 @click.option("--tokenizer")
+@click.option("--raw", is_flag=True, help="Read it as prose, and replace bad bytes.")
 @click.option("--stages", is_flag=True, help="Show each projection stage by stage.")
 def cores(
-    corpus: str | None, counts: list[int], objective: str, tokenizer: str | None, stages: bool
+    corpus: str | None,
+    counts: list[int],
+    tokenizer: str | None,
+    raw: bool,
+    stages: bool,
+    **settings: Any,
 ) -> None:
-    settings = {"window": 15, "objective": objective}
+    reading: dict[str, Any] = {"prose": True, "errors": "replace"} if raw else {}
     with tempfile.TemporaryDirectory() as scratch:
-        text = fastglove.Corpus(corpus_or_demo(corpus, Path(scratch)), tokenizer=tokenizer)
+        text = fastglove.Corpus(
+            corpus_or_demo(corpus, Path(scratch)), tokenizer=tokenizer, **reading
+        )
         run_job([["warm", "up"] * 9], 1, settings)
 
         def measured(threads: int, clock: Callable[[], float]) -> float:
@@ -73,7 +83,6 @@ def cores(
                 seconds = measured(threads, time.perf_counter)
                 rows.append([str(threads), "measured", f"{seconds:.2f}", f"{alone / seconds:.1f}"])
                 rows[-1] += "", ""
-                continue
             parts = replayed(text, threads, settings).stages
             sums = [
                 sum(getattr(part, name) for part in parts.values())

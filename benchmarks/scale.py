@@ -1,7 +1,7 @@
-"""A billion generated tokens under a small budget: python -m benchmarks.scale FOLDER REFERENCE
+"""A large real corpus under a budget: python -m benchmarks.scale FOLDER REFERENCE
 
-FOLDER keeps the compressed text (3 GB) and the scratch data (up to 30 GB). Costs are CPU time,
-and are compared with those of the REFERENCE corpus under the same settings.
+FOLDER holds raw text in many files, of which a 25th, a fifth and then all are trained on. Costs are
+CPU time, and are compared with those of the REFERENCE corpus under the same settings.
 """
 
 import resource
@@ -23,8 +23,6 @@ from fastglove._runtime.resources import format_size, parse_size
 from fastglove.cli.options import process_budget
 from fastglove.cli.terminal import print_table
 from fastglove.counts.machines import ThisMachine
-
-from .web_text import web_files
 
 MOST_RATIO = 1.3
 
@@ -74,7 +72,8 @@ def measure(paths: list[Path], settings: dict[str, Any]) -> Run:
 
     settings = settings | {"memory": process_budget(settings["memory"])}
     with patch.object(trainer, "train", train), patch.object(ThisMachine, "read", read):
-        model = fastglove.Trainer(**settings).fit(paths, progress=follow)
+        corpus = fastglove.Corpus(paths, prose=True, errors="replace")
+        model = fastglove.Trainer(**settings).fit(corpus, progress=follow)
     enter("")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak *= 1 if sys.platform == "darwin" else 1024
@@ -84,21 +83,19 @@ def measure(paths: list[Path], settings: dict[str, Any]) -> Run:
 @click.command(help=__doc__)
 @click.argument("folder", type=Path)
 @click.argument("reference", type=Path)
-@click.option("--tokens", default=1_000_000_000, show_default=True)
 @click.option("--memory", default="4GB", show_default=True)
 @click.option("--dim", default=300, show_default=True)
 @click.option("--epochs", type=int, help="By default, as many as each corpus would get.")
 @click.option("--threads", type=int)
-def scale(folder: Path, reference: Path, tokens: int, **settings: Any) -> None:
-    paths = web_files(folder, tokens)
-    settings |= {"window": 15, "max_vocab": 1_000_000, "workdir": folder}
+def scale(folder: Path, reference: Path, **settings: Any) -> None:
+    paths = list(map(Path, fastglove.Corpus(folder).source.paths()))
 
     def run(paths: list[Path]) -> Run:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # for its own peak memory
             return pool.submit(measure, paths, settings).result()
 
     usual = run([reference])
-    runs = [run(paths[: max(1, len(paths) // share)]) for share in (25, 5, 1)]
+    runs = [run(paths[::share]) for share in (25, 5, 1)]
     stages = ["reading", "choosing", "counting", "merging", "training"]
     rows = [["tokens", "words", "cells", "on disk", "peak", "epochs", *(f"{s} s" for s in stages)]]
     rows[0] += ["ns a token", "ns a cell"]
