@@ -46,6 +46,8 @@ setup(
             "initializedcheck": CHECKED,
             "wraparound": False,
             "cdivision": True,
+            # No module has state of its own, and threads share only what they read.
+            "freethreading_compatible": True,
         },
     ),
     options={"build_ext": OPTIONS},

@@ -178,7 +178,7 @@ class MemoryPlan:
         geometry, largest = store.geometry, max(RECORDS_PER_READ, int(store.tile_sizes().max()))
         words = geometry.words
         left = self.resources.without(self.reserved + words * BYTES_PER_WORD + held)
-        each = largest * RECORD_BYTES + 160 * geometry.block_size + 16 * words + (1 << 18)
+        each = largest * RECORD_BYTES + 160 * geometry.block_size + 16 * words + (1 << 20)
         threads = min(left.threads_within(left.memory + each, each), geometry.blocks)
         return replace(left, threads=threads).without(threads * each)
 

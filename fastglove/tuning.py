@@ -5,29 +5,34 @@ After a change here, run `make quality`. What a user can set is in `settings.py`
 
 # How long to train
 EPOCHS = {"glove": 8, "skipgram": 10}  # more gain under .005 of the mean score
-TIED_EPOCHS = {"glove": 11, "skipgram": 10}  # a tied epoch visits only half the cells
+TIED_EPOCHS = {"glove": 11, "skipgram": 8}  # a tied epoch visits only half the cells
+BLENDED_EPOCHS = 6  # of tied skip-gram; the later ones only take out noise, as blending does
 STANFORD_EPOCHS, STANFORD_RATE = 15, 0.05  # those of its demo
-WARMUP = 6  # GloVe finds the broad structure at a quarter of skip-gram's cost
+WARMUP = 8  # GloVe finds the broad structure at a quarter of skip-gram's cost
+WARM_OFFSET = 1.2  # its square is about what skip-gram would first have to take off every score
 # Below this many cells, passes grow by this power, up to sixfold: they are needed, and cheap.
 ENOUGH_CELLS, PASSES_POWER, MOST_PASSES = 40e6, 0.3, 6
 SPARSE_ROW = 100  # cells; in shorter rows, more passes of GloVe only learn their noise
 
 # Steps
 RATES = {"glove": 0.22, "skipgram": 0.2}
+BLENDED_CELLS, BLENDED_RATES = (30e6, 150e6), (0.3, 0.2)  # its few epochs, by the counts' size
 RATE_POWER = 0.4  # GloVe's rate falls with more epochs than usual, or it overfits
 FULL_ROW, SLOWEST_BIAS = 1000, 0.1  # in sparser rows, fast biases absorb which cells are there
-STEP_BOUND = 1.8  # below 2, a step cannot make its own cell's error grow
+STEP_BOUND = 1.5  # below 2, a step cannot make its own cell's error grow
 USUAL_WEIGHT = 0.1  # about the mean weight of text's cells, to which the rates are tuned
 
-# Which cells are visited: light ones only in some epochs, at this many times the mean weight.
-VISIT_WEIGHTS = (2, 3)  # two cells in five, or one in three
+# Which cells are visited: those below this many times the mean weight, only in some epochs.
+VISIT_WEIGHTS = {"glove": (4, 10), "skipgram": (1.3, 2)}
+VISIT_POWERS = {"glove": 0.6, "skipgram": 1}  # of the chance; GloVe's light cells err the most
 VISIT_ROWS = (600, 900)  # the cells for each word at which those hold, since long rows repeat
 SAMPLED_CELLS = (100e3, 300e3)  # sampling fades in; below, visiting every cell costs nothing
 
 # Cells' weights
 FLAT_SPREAD = 0.5  # of the log counts; with less, GloVe's loss finds almost nothing to fit
 X_MAX = 10.0  # Stanford's demo has it; the paper's 100 suits only billions of tokens
-ALPHAS = {"glove": 0.75, "skipgram": 0.65}  # the paper's; a lower one helps word pairs
+ALPHAS = {"glove": 0.75, "skipgram": 0.58}  # the paper's; a lower one helps word pairs
+BLENDED_ALPHA = 0.7  # skip-gram's; blending helps the pairs, and this keeps the analogies
 # To skip-gram, cells past the cap look alike, so it is a multiple of the count at this quantile.
 # Large counts can bear a higher one, which gains semantic analogies.
 CAPPED_QUANTILE, LARGE_COUNTS, CAP_MARGINS = 0.99, (8, 18), (2, 5.5)
@@ -35,11 +40,12 @@ SUBSAMPLE = 1e-4  # skip-gram's, as tuned word2vec has it
 SPARED_SUM = 600  # thinning spares words seen about 100 times, or small texts would lose them all
 NOISE_POWERS = (1, 0.5)  # of a word's and a context's mass; 0.5 scores better than word2vec's 0.75
 NEGATIVE_DRAWS = 2  # for each positive; further negatives come as weight, and cost no time
+FEWEST_DRAWS = 1000  # in an epoch, or a tiny matrix's loss would be mostly chance
 
 # Tying
 NEGATIVE_SHARE = 0.07  # of the dimensions, for negative eigenvalues; more only lowers the loss
 TIE_POWER = 0.7  # the side that saw more of a word's cells counts for more, but not in proportion
-STRETCH = {"glove": 1.4, "skipgram": 2.0}  # the more, the more the sum keeps the negative ones
+STRETCH = {"glove": 1.6, "skipgram": 2.0}  # the more, the more the sum keeps the negative ones
 
 # Finishing
 ORIGIN_SHARE = 0.7  # going all the way gains more on word pairs, but loses analogies
@@ -82,7 +88,7 @@ NEW_SPELLING = 0.5  # and what its spelling adds
 SURE_COUNT = 50  # rarer words count for less in the map to the finished space
 
 # Documents
-START_EPOCHS, START_WARMUP = 8, 4  # twice as many gain nothing once matching follows
+START_EPOCHS, START_WARMUP = 5, 4  # twice as many gain nothing once matching follows
 MATCHING_WHITENING = 0.5  # in full; skip-gram's few strong axes would hide which words match
 LONGEST_PASSAGE = 512  # words
 LONG_QUANTILE = 0.8  # shorter passages than these are drawn less, by the root of their length

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, uint32_t
 cdef extern from "kernels.h" nogil:
     enum:
         WIDEST
-        BATCH
+        GROUP
         LOTS
         LONGEST_ROW
         DOCUMENT_END
@@ -17,10 +17,10 @@ cdef extern from "kernels.h" nogil:
         const int32_t *ids
         const uint32_t *rising
         const uint32_t *falling
-        int32_t window, padded_window, both_sides
+        int32_t window, padded_window, both_sides, table_width
 
     ctypedef struct Sampling:
-        float log2_x_max, alpha, log2_threshold, epoch
+        float log2_x_max, alpha, log2_threshold, power, epoch
         uint32_t salt
         int32_t skip_diagonal, first_lot, end_lot
         const float *row_scales
@@ -30,7 +30,7 @@ cdef extern from "kernels.h" nogil:
         uint32_t *keys
         float *weights
         float *targets
-        uint32_t *run_starts
+        uint32_t *group_starts
         int32_t count
 
     ctypedef struct Scalars:

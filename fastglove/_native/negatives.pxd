@@ -6,7 +6,9 @@ from .dispatch cimport Visits
 # A row's visits. `place` is first where its choice of noise columns begins, and then where its
 # next positive goes among its negatives; that and the `step` to the next are in 2 ** -32.
 ctypedef struct Spread:
-    int64_t positives, negatives, place, step
+    int64_t place, step
+    int32_t positives, groups
+    float expected  # negatives
 
 
 @cython.final

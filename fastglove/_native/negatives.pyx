@@ -1,11 +1,12 @@
 """Skip-gram's negatives, drawn for each row of a tile and spread among its sampled cells.
 
-Most rows have only a few of either, so the loops avoid branches that follow them.
+Most rows have only a few of either, so the loops avoid branches that follow them. The kernel takes
+a row's visits in groups, so negatives fill the last one up, and share the weight of those expected.
 """
 
 import numpy as np
 
-from .dispatch cimport WIDEST
+from .dispatch cimport GROUP, WIDEST
 from .hashing cimport mix, unit_interval
 
 cdef enum:
@@ -61,7 +62,7 @@ cdef class Dealer:
     cdef void begin_rows(self, Noise noise, const Visits *cells, Py_ssize_t tile,
                          uint32_t first_row, uint32_t end_row, bint skips_own_rank,
                          uint64_t salt) noexcept nogil:
-        """Draw the number of each row's negatives, and list the rows that have any visit."""
+        """Draw the number of each row's groups, and list the rows that have any visit."""
         cdef Spread *spreads = <Spread *>&self.spreads[0, 0]
         cdef const float *masses = &noise.row_masses[tile, 0]
         cdef const uint16_t *ranks = &noise.ranks[0]
@@ -69,9 +70,9 @@ cdef class Dealer:
         cdef uint16_t *busy_rows = &self.busy_rows[0]
         cdef int32_t first, entries = self.starts[self.starts.shape[0] - 1]
         cdef bint one_triangle = noise.one_triangle
-        cdef double chance, unit = self.unit
+        cdef float chance, expected, unit = self.unit, most = self.capacity - GROUP
         cdef Py_ssize_t at, busy = 0
-        cdef int64_t negatives
+        cdef int32_t positives, groups
         cdef uint32_t row
         for row in range(first_row, end_row):
             spreads[row].positives = 0
@@ -80,11 +81,12 @@ cdef class Dealer:
         for row in range(first_row, end_row):
             # In one triangle a row meets only the words that are no more frequent than itself.
             first = starts[ranks[row]] if one_triangle else 0
-            chance = <uint32_t>(<uint32_t>salt + row * GOLDEN) * (1 / 4294967296.0)
-            negatives = <int64_t>(masses[row] * unit * (entries - first) + chance)
-            spreads[row].negatives, spreads[row].place = negatives, first
-            busy_rows[busy] = row
-            busy += (negatives | spreads[row].positives) != 0
+            chance = (<uint32_t>(<uint32_t>salt + row * GOLDEN) >> 8) * <float>(1 / 16777216.0)
+            positives, expected = spreads[row].positives, masses[row] * unit * (entries - first)
+            groups = <int32_t>((positives + min(expected, most)) * <float>(1.0 / GROUP) + chance)
+            spreads[row].groups, spreads[row].expected = groups, expected
+            spreads[row].place, busy_rows[busy] = first, row
+            busy += (groups | positives) != 0
         self.busy, self.next_row, self.next_cell, self.salt = busy, 0, 0, salt >> 32
 
     cdef bint deal(self, const Visits *cells) noexcept nogil:
@@ -110,11 +112,11 @@ cdef class Dealer:
         cdef Spread *spread = <Spread *>&self.spreads[row, 0]
         cdef const uint16_t *columns = &self.columns[0] + spread.place
         cdef int64_t choices = self.starts[self.starts.shape[0] - 1] - spread.place
-        cdef int64_t visits = spread.negatives, at = 0, k
+        cdef int64_t visits = GROUP * spread.groups, at = 0, k
         cdef float weight = self.weight
-        if visits > self.capacity:
-            weight, visits = weight * visits / self.capacity, self.capacity
-        visits += spread.positives
+        if spread.positives or spread.expected > GROUP:  # it is sure to be visited
+            visits = max(visits, (spread.positives // GROUP + 1) * GROUP)
+            weight *= spread.expected / (visits - spread.positives)
         spread.step = <int64_t>(visits * 4294967296.0 / max(spread.positives, 1))
         spread.place = (<int64_t>self.mixed.count << 32) + spread.step // 2
         cdef uint32_t *keys = self.mixed.keys + self.mixed.count

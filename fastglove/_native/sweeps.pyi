@@ -55,6 +55,7 @@ class Sweep:
         x_max: float,
         alpha: float,
         threshold: float,
+        power: float,
         seed: int,
         epoch: int,
         mirrored: bool,

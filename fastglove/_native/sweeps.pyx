@@ -27,7 +27,7 @@ from .negatives cimport Dealer, Noise
 from .waiting cimport add_one, load, nap, publish
 
 cdef enum:
-    RECORDS_AT_ONCE = 2048
+    RECORDS_AT_ONCE = 8192
 
 CHUNK_RECORDS = RECORDS_AT_ONCE
 
@@ -146,8 +146,8 @@ cdef class Sweep:
     def __init__(
         self, Simd simd, Loss loss, Step step, Side rows, Side columns, Noise noise, *,
         int dim, float rate, float bias_rate, float limit,
-        double x_max, float alpha, double threshold, uint64_t seed, int epoch, bint mirrored,
-        tuple share, const float[:, ::1] scales, Tie tie,
+        double x_max, float alpha, double threshold, float power, uint64_t seed, int epoch,
+        bint mirrored, tuple share, const float[:, ::1] scales, Tie tie,
     ):
         """`mirrored` marks the second sweep over one stored triangle, which skips the diagonal.
         `share` is the part of the cells to visit, from (0, 1) for all. With `tie`, a third round
@@ -175,7 +175,7 @@ cdef class Sweep:
         self.rule = Rule(rows.vectors.shape[2], dim, rate, bias_rate, limit)
         # Without a threshold, one so low that every float is visited.
         self.sampling = Sampling(
-            log2(x_max), alpha, log2(threshold) if threshold else -1e4, epoch, 0, False,
+            log2(x_max), alpha, log2(threshold) if threshold else -1e4, power, epoch, 0, False,
             int(share[0] * LOTS), int(share[1] * LOTS), NULL, NULL,
         )
         self.scales = scales

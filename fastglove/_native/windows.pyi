@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 from fastglove._native.dispatch import Simd
 
 def count_head(
+    simd: Simd,
     ids: NDArray[np.int32],
     start: int,
     stop: int,

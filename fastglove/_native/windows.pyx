@@ -5,11 +5,12 @@ beforehand in the order of the text, which any number of threads can share and w
 fetching the text around most positions.
 """
 
+cimport cython
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
 import numpy as np
 
-from .dispatch cimport DOCUMENT_END, WIDEST, Record, Simd, Windows
+from .dispatch cimport WIDEST, Record, Simd, Windows
 from .records cimport PART_BITS, PART_MASK, as_bits, upper_part
 
 cdef extern from *:
@@ -19,13 +20,52 @@ cdef enum:
     NEIGHBOURS_AT_ONCE = 2048  # they stay in the first-level cache
     STEPS_PER_CALL = 8192  # tens of milliseconds, so that Ctrl-C is soon heard
     IDS_AT_ONCE = 2048
+    SUMS_PER_NEIGHBOUR = 3
 
 ctypedef struct Row:
     uint32_t records  # how many have been found, and then where the next one goes
     uint32_t place
 
 
+@cython.final
+cdef class Neighbours:
+    """One thread's list of the words around some positions, with the weights of their distances."""
+
+    cdef Simd simd
+    cdef Windows windows
+    cdef uint32_t[::1] rising, falling, weights
+    cdef int32_t[::1] ids
+    cdef Py_ssize_t count, positions_at_once
+
+    def __init__(self, Simd simd, const uint32_t[::1] by_distance, bint both_sides):
+        cdef Py_ssize_t window = by_distance.shape[0]
+        self.simd = simd
+        self.rising = np.pad(by_distance, (0, WIDEST - 1 - (window - 1) % WIDEST))
+        self.falling = np.asarray(self.rising)[::-1].copy()
+        self.windows = Windows(
+            NULL, &self.rising[0], &self.falling[0], window, self.rising.shape[0], both_sides, 0
+        )
+        self.positions_at_once = max(1, NEIGHBOURS_AT_ONCE // (2 * window))
+        self.ids = np.empty(NEIGHBOURS_AT_ONCE + 2 * window + WIDEST, np.int32)
+        self.weights = np.empty(self.ids.shape[0], np.uint32)
+
+    cdef void gather(
+        self, const uint32_t *positions, Py_ssize_t count, int32_t last_id
+    ) noexcept nogil:
+        self.count = self.simd.kernels.gather_neighbours(
+            &self.windows, positions, count, last_id, &self.ids[0], &self.weights[0]
+        )
+
+    cdef void add_to(self, uint64_t *sums) noexcept nogil:
+        cdef const int32_t *ids = &self.ids[0]
+        cdef const uint32_t *weights = &self.weights[0]
+        cdef Py_ssize_t at
+        for at in range(self.count):
+            sums[ids[at]] += weights[at]
+
+
 def count_head(
+    Simd simd,
     const int32_t[::1] ids,
     Py_ssize_t start,
     Py_ssize_t stop,
@@ -33,32 +73,23 @@ def count_head(
     uint64_t[:, ::1] table,
 ):
     """Add to `table[later, earlier]` each pair of its words whose later one is in `start:stop`."""
-    cdef Py_ssize_t window = weights.shape[0], at, first, own, found, n, earlier
-    cdef Py_ssize_t step = max(<Py_ssize_t>IDS_AT_ONCE, window)
-    cdef int32_t[::1] word_buffer = np.empty(step + window + 2, np.int32)
-    cdef int64_t[::1] time_buffer = np.empty(step + window + 2, np.int64)
-    cdef int32_t *words = &word_buffer[0]
-    cdef int64_t *times = &time_buffer[0]  # a document's end takes longer than any window
-    cdef int64_t now
-    cdef int32_t word, size = table.shape[0]
-    cdef const uint32_t *by_distance = &weights[0]
-    cdef uint64_t *row
-    times[0] = -window - 1
+    cdef Neighbours earlier = Neighbours(simd, weights, False)
+    cdef uint32_t[::1] positions = np.zeros(IDS_AT_ONCE + WIDEST, np.uint32)
+    cdef Py_ssize_t at, found, count
+    cdef int32_t size = table.shape[0]
+    earlier.windows.ids, earlier.windows.table_width = &ids[0], size
     with nogil:
         while start < stop:
-            first, start = start, min(start + step, stop)
-            found, own, now = 1, 1, 0
-            for at in range(first - window, start):
-                own = found if at == first else own
-                word = ids[at]
-                words[found], times[found] = word, now
-                found += word < size
-                now += 1 + window * (word == DOCUMENT_END)
-            for n in range(own, found):
-                row, now, earlier = &table[words[n], 0], times[n] - 1, n - 1
-                while now - times[earlier] < window:
-                    row[words[earlier]] += by_distance[now - times[earlier]]
-                    earlier -= 1
+            found = 0
+            for at in range(start, min(start + IDS_AT_ONCE, stop)):
+                positions[found] = at
+                found += ids[at] < size
+            start, at = start + IDS_AT_ONCE, 0
+            while at < found:
+                count = min(earlier.positions_at_once, found - at)
+                earlier.gather(&positions[at], count, size - 1)
+                earlier.add_to(&table[0, 0])
+                at += count
 
 
 cdef class ColumnCounter:
@@ -68,13 +99,11 @@ cdef class ColumnCounter:
     which stores one triangle and keeps the sums among the hottest few.
     """
 
-    cdef Simd simd
-    cdef Windows windows
+    cdef Neighbours near
     cdef const int32_t[:, ::1] word_at
-    cdef uint32_t[::1] rising, falling, weights
     cdef uint32_t[:, ::1] row_buffer
     cdef Row *rows
-    cdef int32_t[::1] neighbours, touched
+    cdef int32_t[::1] touched
     cdef uint64_t[::1] sums
     cdef Record *found  # each has its row's word for a key
     cdef uint64_t[::1] found_buffer
@@ -94,21 +123,13 @@ cdef class ColumnCounter:
     ):
         """`word_at` and `places` are the geometry's; `weights` go by distance. The last two are
         room for the records that have been found."""
-        cdef Py_ssize_t window = weights.shape[0]
-        self.simd, self.word_at = simd, word_at
+        self.near, self.word_at = Neighbours(simd, weights, symmetric), word_at
         self.found_buffer, self.found_columns = found, found_columns
         self.found = <Record *>&found[0]
         rows = np.zeros((word_at.shape[0] * word_at.shape[1], 2), np.uint32)
         rows[:places.shape[0], 1] = places
         self.row_buffer = rows
         self.rows = <Row *>&self.row_buffer[0, 0]
-        self.rising = np.pad(weights, (0, WIDEST - 1 - (window - 1) % WIDEST))
-        self.falling = np.asarray(self.rising)[::-1].copy()
-        self.windows = Windows(
-            NULL, &self.rising[0], &self.falling[0], window, self.rising.shape[0], symmetric
-        )
-        self.neighbours = np.empty(NEIGHBOURS_AT_ONCE + 2 * window + WIDEST, np.int32)
-        self.weights = np.empty(self.neighbours.shape[0], np.uint32)
         self.sums = np.zeros(places.shape[0], np.uint64)
         self.touched = np.empty(places.shape[0] + 1, np.int32)
 
@@ -127,27 +148,32 @@ cdef class ColumnCounter:
         `count_head`. The sums become floats, in `unit`s, or stay exact if `unit` is 0.
         """
         cdef const int32_t[::1] words = self.word_at[stripe]
-        cdef Py_ssize_t _step, first, count
-        cdef Py_ssize_t at_once = max(1, NEIGHBOURS_AT_ONCE // (2 * self.windows.window))
-        cdef int32_t last_id = self.sums.shape[0] - 1
-        cdef bint full = False
-        self.windows.ids = &ids[0]
+        cdef Py_ssize_t _step, first, end, count
+        cdef int32_t word, last_id = self.sums.shape[0] - 1
+        cdef bint is_dense, full = False
+        self.near.windows.ids = &ids[0]
         with nogil:
             for _step in range(STEPS_PER_CALL):
                 if self.column == words.shape[0]:
                     break
-                first = starts[self.column] + self.done
-                count = min(at_once, starts[self.column + 1] - first)
-                if self.windows.both_sides:
-                    last_id = words[self.column]
-                self.add(self.simd.kernels.gather_neighbours(
-                    &self.windows, &positions[first], count, last_id,
-                    &self.neighbours[0], &self.weights[0],
-                ))
-                if 0 <= words[self.column] < heads.shape[1] and not self.touched_count:
-                    self.add_head(heads, words[self.column])
+                word, first, end = words[self.column], starts[self.column], starts[self.column + 1]
+                if self.near.windows.both_sides:
+                    last_id = word
+                # Where most sums will be touched, looking at them all beats noting which are.
+                is_dense = word < heads.shape[1] or (
+                    (end - first) * self.near.windows.window * SUMS_PER_NEIGHBOUR > last_id
+                )
+                count = min(self.near.positions_at_once, end - first - self.done)
+                self.near.gather(&positions[first + self.done], count, last_id)
+                if is_dense:
+                    self.near.add_to(&self.sums[0])
+                else:
+                    self.add_and_note()
                 self.done += count
-                if first + count == starts[self.column + 1]:
+                if first + self.done == end:
+                    if is_dense and not self.touched_count:
+                        self.add_head(heads, word)
+                        self.note_all(last_id)
                     self.emit(unit)
                     full = self.touched_count > 0
                     if full:
@@ -156,15 +182,15 @@ cdef class ColumnCounter:
                     self.done = 0
         return full
 
-    cdef void add(self, Py_ssize_t count) noexcept nogil:
-        cdef const int32_t *neighbours = &self.neighbours[0]
-        cdef const uint32_t *weights = &self.weights[0]
+    cdef void add_and_note(self) noexcept nogil:
+        cdef const int32_t *neighbours = &self.near.ids[0]
+        cdef const uint32_t *weights = &self.near.weights[0]
         cdef uint64_t *sums = &self.sums[0]
         cdef int32_t *touched = &self.touched[0]
         cdef Py_ssize_t at, touched_count = self.touched_count
         cdef int32_t word
         cdef uint64_t before
-        for at in range(count):
+        for at in range(self.near.count):
             word = neighbours[at]
             before = sums[word]
             sums[word] = before + weights[at]
@@ -173,14 +199,19 @@ cdef class ColumnCounter:
         self.touched_count = touched_count
 
     cdef void add_head(self, const uint64_t[:, :, ::1] heads, int32_t column) noexcept nogil:
-        cdef Py_ssize_t part
-        cdef int32_t row
-        for part in range(heads.shape[0]):
+        cdef Py_ssize_t part, row
+        for part in range(heads.shape[0] if column < heads.shape[1] else 0):
             for row in range(column + 1):
                 self.sums[row] += heads[part, column, row] + heads[part, row, column]
-        for row in range(column + 1):
-            self.touched[self.touched_count] = row
-            self.touched_count += self.sums[row] > 0
+
+    cdef void note_all(self, int32_t last_id) noexcept nogil:
+        cdef const uint64_t *sums = &self.sums[0]
+        cdef int32_t *touched = &self.touched[0]
+        cdef Py_ssize_t row, count = 0
+        for row in range(last_id + 1):
+            touched[count] = row
+            count += sums[row] > 0
+        self.touched_count = count
 
     cdef void emit(self, double unit) noexcept nogil:
         """Move as many of the column's sums to `found` as fit."""

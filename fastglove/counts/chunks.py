@@ -11,6 +11,7 @@ from fastglove._native.dispatch import DOCUMENT_END_ID, PADDING
 from fastglove._native.positions import scatter, tally
 from fastglove._native.windows import count_head
 from fastglove._runtime.buffers import allocate
+from fastglove._runtime.simd import choose_simd
 from fastglove._runtime.threads import Workers, spans
 from fastglove.store.geometry import Geometry
 
@@ -71,7 +72,7 @@ def index_positions(
 ) -> Index:
     """One counting sort, with a part of the chunk for each thread. The pairs of the first `head`
     words are counted on the way."""
-    own = chunk.ids[chunk.own]
+    own, simd = chunk.ids[chunk.own], choose_simd()
     # Each part has a count for every word, so short chunks get few parts.
     parts = spans(len(own), max(-(-len(own) // workers.threads), 2 * geometry.words))
     cursors = allocate((len(parts), geometry.words), np.uint32)
@@ -88,7 +89,7 @@ def index_positions(
         for first, ids in steps(part, _PAIRS_PER_CALL // max(len(weights), 16)):
             tally(ids, cursors[part])
             if head:
-                count_head(chunk.ids, first, first + len(ids), weights, heads[part])
+                count_head(simd, chunk.ids, first, first + len(ids), weights, heads[part])
 
     def accumulate(words: slice) -> None:
         np.cumsum(cursors[:, words], axis=0, out=cursors[:, words])

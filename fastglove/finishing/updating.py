@@ -26,6 +26,8 @@ class Trained(NamedTuple):
 
     def features(self, rows: Indices) -> Floats:
         sums = self.sides[0][rows] + self.sides[1][rows]
+        if sums.shape[1] >= tuning.FEWEST_AXES:
+            sums[:, -1] = 0  # skip-gram keeps its offset here, which follows the text's size
         return _with_rarity(unit_rows(sums, sums), self.counts[rows])
 
 

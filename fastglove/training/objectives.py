@@ -24,7 +24,7 @@ from fastglove.training.sweeps import Sweeper, Target
 class Objective:
     """GloVe's: weighted least squares on the log counts. Another changes what it needs to."""
 
-    loss, alpha = Loss.SQUARED, tuning.ALPHAS["glove"]
+    name, loss = "glove", Loss.SQUARED
 
     def weigh(
         self,
@@ -37,7 +37,7 @@ class Objective:
         margins = sum_margins(store, workers) if margins is None else margins
         scales = thinning(store, margins, settings.subsample) if settings.subsample else None
         x_max = settings.x_max or self.x_max(store, scales)
-        alpha = self.alpha if settings.alpha is None else settings.alpha
+        alpha = tuning.ALPHAS[self.name] if settings.alpha is None else settings.alpha
         return CellWeights.of(store, counts.nnz, x_max, alpha, scales, margins, workers)
 
     def x_max(self, store: RecordStore, scales: Floats | None) -> float:
@@ -46,7 +46,8 @@ class Objective:
     def target(
         self, settings: TrainSettings, weights: CellWeights, store: RecordStore, threshold: float
     ) -> Target:
-        return Target(self.loss, weights.x_max, weights.alpha, threshold, scales=weights.scales)
+        sampling = threshold, tuning.VISIT_POWERS[self.name]
+        return Target(self.loss, weights.x_max, weights.alpha, *sampling, scales=weights.scales)
 
     def start(self, parameters: Parameters, weights: CellWeights) -> None:
         """With these biases, the dot products begin by learning PMI."""
@@ -54,6 +55,11 @@ class Objective:
         for scalars, sums in zip(parameters.scalars, weights.margins * scales, strict=True):
             shares = sums / math.sqrt(sums.sum())
             scalars[:, BIAS] = np.log(shares, np.zeros_like(sums), where=sums > 0)
+
+    def take_over(self, parameters: Parameters) -> None:
+        """From a warm-up, of which only the vectors are kept."""
+        for scalars in parameters.scalars:
+            scalars[:, BIAS] = 0
 
     def starting_loss(
         self, settings: TrainSettings, weights: CellWeights, parameters: Parameters
@@ -77,7 +83,7 @@ class Objective:
 
 
 class Skipgram(Objective):
-    loss, alpha = Loss.LOGISTIC, tuning.ALPHAS["skipgram"]
+    name, loss = "skipgram", Loss.LOGISTIC
 
     def x_max(self, store: RecordStore, scales: Floats | None) -> float:
         large = np.quantile(sampled_counts(store, scales), tuning.CAPPED_QUANTILE)
@@ -88,13 +94,14 @@ class Skipgram(Objective):
         self, settings: TrainSettings, weights: CellWeights, store: RecordStore, threshold: float
     ) -> Target:
         """Word i meets context j as a negative in proportion to powers of their masses."""
+        mass = settings.negatives * weights.masses[0].sum()
         weight = max(threshold, weights.mean_weight) * settings.negatives / tuning.NEGATIVE_DRAWS
+        weight = min(weight, mass / tuning.FEWEST_DRAWS)
         powers: tuple[float, ...] = tuning.NOISE_POWERS
         if settings.tied:  # one sweep stands for both directions
             powers = (sum(powers) / 2,) * 2
         own, noise = (side**power for side, power in zip(weights.masses, powers, strict=True))
-        total = settings.negatives * weights.masses[0].sum() / weight
-        masses = total * own / own.sum(), noise / noise.sum()
+        masses = mass / weight * own / own.sum(), noise / noise.sum()
         words, contexts = (m.astype(np.float32).reshape(store.geometry.blocks, -1) for m in masses)
         by_direction = [
             Noise(rows, columns, store.geometry.local_ids, weight, store.symmetric)
@@ -104,6 +111,13 @@ class Skipgram(Objective):
 
     def start(self, parameters: Parameters, weights: CellWeights) -> None:
         """It has no biases."""
+
+    def take_over(self, parameters: Parameters) -> None:
+        """The last dimension, whose sign the sides do not share, does the work of the biases."""
+        super().take_over(parameters)
+        if parameters.dim >= tuning.FEWEST_AXES:
+            for vectors, sign in zip(parameters.vectors, (1, -1), strict=True):
+                vectors[:, parameters.dim - 1] = sign * tuning.WARM_OFFSET
 
     def starting_loss(
         self, settings: TrainSettings, weights: CellWeights, parameters: Parameters

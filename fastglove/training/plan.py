@@ -144,6 +144,8 @@ class Plan:
             settings.subsample = 0.0
         elif settings.subsample is None:
             settings.subsample = tuning.SUBSAMPLE
+        if settings.alpha is None and _is_blended(settings):
+            settings.alpha = tuning.BLENDED_ALPHA
         weights = OBJECTIVES[settings.objective].weigh(counts, settings, workers, margins)
         settings.x_max, settings.alpha = weights.x_max, weights.alpha
         settings.word_order &= counts.word_order is not None or self.start is not None
@@ -153,22 +155,26 @@ class Plan:
             usual = tuning.START_WARMUP if self.matches else tuning.WARMUP * _more_passes(weights)
             settings.warmup = round(usual) * (is_fresh and not is_glove)
         settings.epochs = settings.epochs or self._epochs(settings, weights)
-        settings.learning_rate = settings.learning_rate or self._rate(settings)
+        settings.learning_rate = settings.learning_rate or self._rate(settings, weights)
         return replace(self, settings=settings), weights
 
     def phases(self, weights: CellWeights) -> tuple[Phase, Phase]:
         """Of a settled plan: the warm-up, which may have no epochs, and then the objective."""
         settings = self.settings
         warmup = replace(settings, objective="glove", epochs=settings.warmup or 1)
-        factor = np.interp(weights.cells / weights.words, tuning.VISIT_ROWS, tuning.VISIT_WEIGHTS)
-        factor *= np.interp(weights.cells, tuning.SAMPLED_CELLS, (0, 1))
-        threshold = min(1.0, float(factor) * weights.mean_weight) * self.optimizer.is_adaptive
         bias_rate = min(1.0, max(tuning.SLOWEST_BIAS, weights.breadth / tuning.FULL_ROW))
         schedule = settings.epochs or 0, settings.learning_rate or 0
+        first, main = (self._threshold(each, weights) for each in (GLOVE, self.objective))
         return (
-            Phase(GLOVE, settings.warmup or 0, self._rate(warmup), bias_rate, threshold),
-            Phase(self.objective, *schedule, bias_rate * (self.objective is GLOVE), threshold),
+            Phase(GLOVE, settings.warmup or 0, self._rate(warmup, weights), bias_rate, first),
+            Phase(self.objective, *schedule, bias_rate * (self.objective is GLOVE), main),
         )
+
+    def _threshold(self, objective: Objective, weights: CellWeights) -> float:
+        factors = tuning.VISIT_WEIGHTS[objective.name]
+        factor = np.interp(weights.cells / weights.words, tuning.VISIT_ROWS, factors)
+        factor *= np.interp(weights.cells, tuning.SAMPLED_CELLS, (0, 1))
+        return min(1.0, float(factor) * weights.mean_weight) * self.optimizer.is_adaptive
 
     def _epochs(self, settings: TrainSettings, weights: CellWeights) -> int:
         if self.matches:
@@ -180,12 +186,14 @@ class Plan:
             more = min(more, max(1, weights.breadth / min(tuning.SPARSE_ROW, weights.words / 10)))
         return round(_usual_epochs(settings) * more)
 
-    def _rate(self, settings: TrainSettings) -> float:
+    def _rate(self, settings: TrainSettings, weights: CellWeights) -> float:
         if not self.optimizer.is_adaptive:
             return tuning.STANFORD_RATE
         rate = tuning.RATES[settings.objective or "glove"]
         if settings.objective == "glove":
             rate *= min(1, _usual_epochs(settings) / (settings.epochs or 1)) ** tuning.RATE_POWER
+        elif settings.tied and _is_blended(settings):
+            rate = float(np.interp(weights.cells, tuning.BLENDED_CELLS, tuning.BLENDED_RATES))
         return round(rate, 3)
 
 
@@ -207,7 +215,13 @@ def _is_flat(counts: Cooccurrences) -> bool:
     return bool(np.log(sampled_counts(counts.store)).std() < tuning.FLAT_SPREAD)
 
 
+def _is_blended(settings: TrainSettings) -> bool:
+    return settings.objective == "skipgram" and bool(settings.blend)
+
+
 def _usual_epochs(settings: TrainSettings) -> int:
+    if settings.tied and _is_blended(settings):
+        return tuning.BLENDED_EPOCHS
     return (tuning.TIED_EPOCHS if settings.tied else tuning.EPOCHS)[settings.objective or "glove"]
 
 

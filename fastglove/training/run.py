@@ -70,8 +70,7 @@ class Training:
         self.warmed += 1
         if self.warmed == self.warmup:
             self._optimizer.reset_accumulators(self.parameters, self.weights)
-            for scalars in self.parameters.scalars:
-                scalars[:, BIAS] = 0
+            self._main.objective.take_over(self.parameters)
 
     def run_epoch(self, advance: Callable[[int], None] = lambda records: None) -> float:
         epoch = len(self.history)

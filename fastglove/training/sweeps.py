@@ -25,6 +25,7 @@ class Target:
     x_max: float
     alpha: float
     threshold: float = 0.0  # cells of a lower weight are visited less often; 0 visits all
+    power: float = 1.0  # of the ratio of the weights, which gives the chance
     noise: Sequence[Noise] | None = None  # skip-gram's negatives, for each direction
     scales: NDArray[np.float32] | None = None  # a count is multiplied by those of both its words
 
@@ -88,6 +89,7 @@ class Sweeper:
             x_max=target.x_max,
             alpha=target.alpha,
             threshold=target.threshold,
+            power=target.power,
             seed=self.seed,
             epoch=epoch,
             mirrored=mirrored,

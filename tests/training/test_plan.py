@@ -58,7 +58,10 @@ def test_small_counts_get_more_passes(counts):
     glove, best = (settled(counts, recipe=recipe)[0].settings for recipe in (None, "best"))
     assert (glove.epochs, glove.warmup) == (round(11 * more), 0)
     assert glove.learning_rate == pytest.approx(0.22 * more**-0.4, 0.02)
-    assert (best.epochs, best.warmup) == (round(10 * more), round(6 * more))
+    assert (best.epochs, best.warmup) == (round(6 * more), round(8 * more))
+    plain = settled(counts, objective="skipgram")[0].settings
+    assert (plain.epochs, plain.alpha, best.alpha) == (round(8 * more), 0.58, 0.7)
+    assert (plain.learning_rate, best.learning_rate) == (0.2, 0.3)
     sparse = fastglove.count(planted(10_000, 100, 100_000, 5, 1))
     assert settled(sparse)[0].settings.epochs == 11
 
@@ -74,24 +77,31 @@ def test_skipgram_thins_and_caps_the_counts(documents):
     thinned = (cells * np.outer(kept, kept))[cells > 0]
     large = np.quantile(thinned, 0.99)
     assert plan.settings.x_max == pytest.approx(large * np.interp(large, (8, 18), (2, 5.5)), 0.15)
-    assert plan.settings.alpha == 0.65
     assert plan.settings.x_max > 12
 
 
 def test_a_warm_up_leads_and_rates_fall_to_zero(sweeps):
     counts = fastglove.count(planted(1500, 5, 100_000, 20, 0.5))
     Trainer(objective="skipgram", dim=8, epochs=4, subsample=0, x_max=10, alpha=0.75).fit(counts)
-    warmup = round(6 * (40e6 / counts.nnz) ** 0.3)
+    warmup = round(8 * (40e6 / counts.nnz) ** 0.3)
     assert [target.noise is None for target, *_ in sweeps] == [True] * warmup + [False] * 4
     rates = [rule.rate for _, rule, _ in sweeps[-4:]]
     assert rates == pytest.approx(0.2 * np.array([7, 5, 3, 1]) / 8)
     cells = dense(counts)
     mean_weight = np.minimum(1, cells[cells > 0] / 10) ** 0.75
-    assert sweeps[0][0].threshold == pytest.approx(
-        counts.nnz / 1500 / 300 * mean_weight.mean(), 0.05
-    )
+    for (target, *_), factors in ((sweeps[0], (4, 10)), (sweeps[-1], (1.3, 2))):
+        factor = np.interp(counts.nnz / 1500, (600, 900), factors)
+        assert target.threshold == pytest.approx(min(1, factor * mean_weight.mean()), 0.05)
+    assert (sweeps[0][0].power, sweeps[-1][0].power) == (0.6, 1)
     margins = np.log(cells.sum(axis=1) / cells.sum() ** 0.5)
     np.testing.assert_allclose(sweeps[0][2][2], margins, atol=0.02)
+
+
+def test_skipgram_takes_over_with_an_offset_in_place_of_the_biases(counts, sweeps):
+    Trainer(objective="skipgram", dim=16, epochs=1, warmup=1).fit(counts)
+    word, context, *biases = sweeps[1][2]
+    assert word[:, 15] * context[:, 15] == pytest.approx(-1.44)
+    assert not np.any(biases)
 
 
 def test_a_tied_sweep_ends_in_the_weighted_mean_of_the_sides(counts, sweeps, monkeypatch):
@@ -107,7 +117,7 @@ def test_a_tied_sweep_ends_in_the_weighted_mean_of_the_sides(counts, sweeps, mon
     assert np.linalg.norm(tied[:, :30] - expected) < 0.02 * np.linalg.norm(expected)
 
 
-@pytest.mark.parametrize(("objective", "stretch"), [("glove", 1.4), ("skipgram", 2)])
+@pytest.mark.parametrize(("objective", "stretch"), [("glove", 1.6), ("skipgram", 2)])
 def test_the_sum_keeps_the_negative_dimensions(counts, objective, stretch):
     model = Trainer(dim=30, epochs=2, warmup=0, objective=objective).fit(counts)
     ratios = model.word_vectors.std(axis=0) / model.context_vectors.std(axis=0)

@@ -1,5 +1,8 @@
 """The native update rules against plain NumPy versions of them."""
 
+from itertools import groupby
+from operator import itemgetter
+
 import numpy as np
 import pytest
 
@@ -14,7 +17,7 @@ from fastglove.training.objectives import Skipgram
 from fastglove.training.parameters import Parameters
 from fastglove.training.sweeps import Rule, Sweeper, Target
 
-X_MAX, ALPHA, BATCH = 10, 0.75, 8
+X_MAX, ALPHA, GROUP, GROUPS = 10, 0.75, 4, 4
 
 
 def make_counts(words, density, symmetric=True):
@@ -74,45 +77,66 @@ def stanford_tile(cells, rows, columns, rule):
     return loss
 
 
+def batches_of(cells):
+    """Groups start with each row and at every fourth cell; a batch has one from each quarter."""
+    groups = []
+    for at, cell in enumerate(cells):
+        if at % GROUP == 0 or cell[0] != cells[at - 1][0]:
+            groups.append((cell[0], []))
+        groups[-1][1].append(cell[1:])
+    count = -(-len(groups) // GROUPS)
+    groups += [(row, []) for row, _ in groups[-1:]] * (count * GROUPS - len(groups))
+    return [groups[n::count] for n in range(count)]
+
+
 def fast_tile(cells, rows, columns, rule, logistic=False):
     loss = 0
-    for i in dict.fromkeys(cell[0] for cell in cells):
-        run = [cell[1:] for cell in cells if cell[0] == i]
-        for at in range(0, len(run), BATCH):
-            j, x = map(np.array, zip(*run[at : at + BATCH], strict=True))
-            w, c = rows.vectors[i].copy(), columns.vectors[j]
-            weight, norms = np.minimum(1, x / X_MAX) ** ALPHA, (c * c).sum(axis=1)
-            error = c @ w + rows.bias[i] + columns.bias[j] - np.log(x)
-            losses, curvature = error**2 / 2, weight
+    for batch in batches_of(cells):
+        steps, in_batch = [], [i for i, _ in batch]
+        for i, group in filter(itemgetter(1), batch):
+            j, x = map(np.array, zip(*group, strict=True))
+            w, c = rows.vectors[i], columns.vectors[j]
+            weight, norms = np.minimum(1, x / X_MAX) ** ALPHA, columns.norms[j].clip(0)
+            score = c @ w + rows.bias[i] + columns.bias[j]
             if logistic:
-                score = error + np.log(x)
-                losses, error, curvature = (
-                    np.logaddexp(0, -score),
-                    -1 / (1 + np.exp(score)),
-                    weight / 4,
-                )
+                losses, error = np.logaddexp(0, -score), -1 / (1 + np.exp(score))
+            else:
+                error = score - np.log(np.maximum(x, 1e-30))
+                losses = error**2 / 2
             loss += weight @ losses
-            rates = [rule.rate / np.sqrt(s.row_squares[k]) for s, k in ((rows, i), (columns, j))]
-            bias_rates = [
-                rule.bias_rate / np.sqrt(s.bias_squares[k]) for s, k in ((rows, i), (columns, j))
-            ]
-            gain = curvature @ (rates[0] * norms + bias_rates[0])
+            sides, curvature = ((rows, i), (columns, j)), weight / (4 if logistic else 1)
+            rates = [rule.rate / np.sqrt(side.row_squares[k]) for side, k in sides]
+            bias_rates = [rule.bias_rate / np.sqrt(side.bias_squares[k]) for side, k in sides]
+            gain = in_batch.count(i) * curvature @ (rates[0] * norms + bias_rates[0])
             gain = gain + curvature * (rates[1] * (w @ w) + bias_rates[1])
-            gradient = weight * error * np.minimum(1, rule.limit / gain)
-            columns.vectors[j] -= np.outer(gradient * rates[1], w)
-            rows.vectors[i] -= rates[0] * gradient @ c
+            gradient = weight * error * rule.limit / np.maximum(gain, rule.limit)
+            steps.append((i, j, gradient, rates, bias_rates, norms, w @ w, c @ w))
+        for i, j, gradient, rates, bias_rates, norms, row_norm, dots in steps:
+            w, c, step = rows.vectors[i].copy(), columns.vectors[j], -gradient * rates[1]
             growth = (rule.rate * gradient) ** 2 / len(w)
+            rows.vectors[i] -= rates[0] * gradient @ c
             rows.row_squares[i] += growth @ norms
-            columns.row_squares[j] += growth * (w @ w)
             rows.bias[i] -= bias_rates[0] * gradient.sum()
-            columns.bias[j] -= bias_rates[1] * gradient
             rows.bias_squares[i] += gradient @ gradient
-            columns.bias_squares[j] += gradient**2
+            np.add.at(columns.vectors, j, np.outer(step, w))
+            np.add.at(columns.norms, j, step * (2 * dots + step * row_norm))
+            np.add.at(columns.row_squares, j, growth * row_norm)
+            np.add.at(columns.bias, j, -bias_rates[1] * gradient)
+            np.add.at(columns.bias_squares, j, gradient**2)
     return loss
 
 
 def logistic_tile(cells, rows, columns, rule):
-    return fast_tile(cells, rows, columns, rule, logistic=True)
+    """Negatives fill each row's last group. Here they have no weight."""
+    visits = []
+    for _, run in groupby(cells, itemgetter(0)):
+        run = list(run)
+        places = [(run[0][0], 0, 0)] * (len(run) // GROUP + 1) * GROUP
+        step = (len(places) << 32) // len(run)
+        for n, cell in enumerate(run):
+            places[(step // 2 + n * step) >> 32] = cell
+        visits += places
+    return fast_tile(visits, rows, columns, rule, logistic=True)
 
 
 @pytest.mark.parametrize(("dim", "symmetric"), [(1, True), (13, False), (50, True)])
@@ -125,7 +149,7 @@ def logistic_tile(cells, rows, columns, rule):
     ],
 )
 def test_a_rule_equals_its_plain_version(simd, dim, symmetric, rule, reference, monkeypatch):
-    counts, _ = make_counts(600, 0.01, symmetric)
+    counts, _ = make_counts(*((600, 0.01) if dim < 50 else (60, 0.5)), symmetric)
     parameters = make_parameters(counts, dim, rule.step == Step.STANFORD)
     sides, made = [Plain(parameters, 0), Plain(parameters, 1)], []
     monkeypatch.setattr(sweeps, "Sweep", lambda *a, **k: made.append(Sweep(*a, **k)) or made[-1])
@@ -141,6 +165,7 @@ def test_a_rule_equals_its_plain_version(simd, dim, symmetric, rule, reference, 
         order = [made[-1].tiles_of(turn)[0] for turn in range(geometry.blocks)]
         tiles = list(tile_cells(counts.store, order, mirrored))
         rows, columns = sides[::-1] if mirrored else sides
+        columns.norms = np.square(columns.vectors).sum(axis=1)
         assert loss == pytest.approx(sum(reference(t, rows, columns, rule) for t in tiles), 2e-3)
     for side, expected in enumerate(sides):
         found = Plain(parameters, side)
@@ -157,8 +182,8 @@ def scores(parameters):
     return all_scores[np.ix_(slots, slots)]
 
 
-@pytest.mark.parametrize("symmetric", [True, False])
-def test_the_loss_is_exact_and_sampling_it_is_unbiased(simd, symmetric):
+@pytest.mark.parametrize(("symmetric", "power"), [(True, 1), (False, 0.6)])
+def test_the_loss_is_exact_and_sampling_it_is_unbiased(simd, symmetric, power):
     counts, matrix = make_counts(600, 0.3, symmetric)
     parameters, x = make_parameters(counts, 9), matrix[matrix > 0].astype(float)
     exact = np.minimum(1, x / 100) ** ALPHA @ (scores(parameters)[matrix > 0] - np.log(x)) ** 2 / 2
@@ -176,7 +201,7 @@ def test_the_loss_is_exact_and_sampling_it_is_unbiased(simd, symmetric):
     assert parts[0] == pytest.approx(exact / 4, 0.1)
     sampled = [
         sum(
-            sweeper.sweep(Target(Loss.SQUARED, 100, ALPHA, 0.5), Rule(), e, m)
+            sweeper.sweep(Target(Loss.SQUARED, 100, ALPHA, 0.5, power), Rule(), e, m)
             for m in sweeper.directions
         )
         for e in range(30)

@@ -12,14 +12,12 @@
 #endif
 
 #define LANES 8
-#define HELD_CELLS 4
 #include "types.h"
 
 INLINE floats multiply_add(floats a, floats b, floats c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE floats minimum(floats a, floats b) { return _mm256_min_ps(a, b); }
 INLINE floats maximum(floats a, floats b) { return _mm256_max_ps(a, b); }
 INLINE floats inverse_root(floats x) { return _mm256_rsqrt_ps(x); }
-INLINE cells fold(floats x) { return x; }
 INLINE unsigned less_bits(ints a, ints b) { return _mm256_movemask_ps((floats)(a < b)); }
 INLINE ints even_lanes(ints a, ints b) { return SHUFFLE(a, b, 0, 2, 4, 6, 8, 10, 12, 14); }
 INLINE ints odd_lanes(ints a, ints b) { return SHUFFLE(a, b, 1, 3, 5, 7, 9, 11, 13, 15); }
@@ -38,7 +36,12 @@ INLINE int store_selected(void *target, ints x, unsigned chosen) {
     return __builtin_popcount(chosen);
 }
 
-#include "avx_cells.h"
+INLINE floats joined(const quad *parts) { return _mm256_set_m128(parts[1], parts[0]); }
+
+INLINE floats add_quads(const floats *x) {
+    return _mm256_blend_ps(x[0], x[1], 0xf0) + _mm256_permute2f128_ps(x[0], x[1], 0x21);
+}
+
 #include "loops.h"
 
 #ifdef __clang__

@@ -12,14 +12,12 @@
 #endif
 
 #define LANES 16
-#define HELD_CELLS 8
 #include "types.h"
 
 INLINE floats multiply_add(floats a, floats b, floats c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE floats minimum(floats a, floats b) { return _mm512_min_ps(a, b); }
 INLINE floats maximum(floats a, floats b) { return _mm512_max_ps(a, b); }
 INLINE floats inverse_root(floats x) { return _mm512_rsqrt14_ps(x); }
-INLINE cells fold(floats x) { return _mm512_castps512_ps256(x) + _mm512_extractf32x8_ps(x, 1); }
 INLINE unsigned less_bits(ints a, ints b) { return _mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b); }
 
 INLINE ints even_lanes(ints a, ints b) {
@@ -38,7 +36,14 @@ INLINE int store_selected(void *target, ints x, unsigned chosen) {
     return __builtin_popcount(chosen);
 }
 
-#include "avx_cells.h"
+INLINE floats joined(const quad *parts) {
+    floats x = _mm512_mask_broadcast_f32x4(_mm512_broadcast_f32x4(parts[0]), 0x00f0, parts[1]);
+    return _mm512_mask_broadcast_f32x4(_mm512_mask_broadcast_f32x4(x, 0x0f00, parts[2]), 0xf000, parts[3]);
+}
+
+INLINE floats add_halves(floats a, floats b) { return _mm512_shuffle_f32x4(a, b, 0x88) + _mm512_shuffle_f32x4(a, b, 0xdd); }
+INLINE floats add_quads(const floats *x) { return add_halves(add_halves(x[0], x[1]), add_halves(x[2], x[3])); }
+
 #include "loops.h"
 
 #ifdef __clang__

@@ -7,7 +7,7 @@
 
 enum {
     WIDEST = 16, /* loops may read or write this many elements past the end of a buffer */
-    BATCH = 8,   /* cells of one row that the row-wise rule learns from at once */
+    GROUP = 4,   /* cells of one row that the row-wise rule learns from together */
     LOTS = 256,
     LONGEST_ROW = 4096,
     DOCUMENT_END = INT32_MAX,
@@ -25,11 +25,12 @@ typedef struct {
     const uint32_t *rising;  /* weights by distance 1, 2, ..., padded to a multiple of WIDEST */
     const uint32_t *falling; /* the same, reversed */
     int32_t window, padded_window, both_sides;
+    int32_t table_width; /* the id at the position, times this, is added to each neighbour's */
 } Windows;
 
 typedef struct {
     float log2_x_max, alpha;
-    float log2_threshold; /* a lighter cell is visited less often, at about this weight */
+    float log2_threshold, power; /* a lighter cell is visited less often; see sampling.h */
     float epoch;
     uint32_t salt;
     int32_t skip_diagonal;
@@ -41,7 +42,7 @@ typedef struct {
     uint32_t *keys;
     float *weights;
     float *targets; /* log counts; labels for the logistic error */
-    uint32_t *run_starts; /* scratch */
+    uint32_t *group_starts; /* scratch */
     int32_t count;
 } Visits;
 

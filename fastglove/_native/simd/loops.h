@@ -1,10 +1,11 @@
 /* Every loop, written once over the operations that an instruction set's file defines:
  *
- *   on floats and ints   multiply_add, minimum, maximum, inverse_root, total, less_bits,
- *                        store_selected, even_lanes, odd_lanes, widen_bytes, widen_halves
- *   on cells             cell_minimum, cell_maximum, cell_inverse_root, total_each,
- *                        cell_total, load_scalars, store_scalars
+ *   multiply_add, minimum, maximum, inverse_root, less_bits, store_selected, even_lanes, odd_lanes,
+ *   widen_bytes, widen_halves, joined (a register from its quads), and add_quads (whose quad q is
+ *   the sum of the quads of x[q])
  */
+#include "quads.h"
+
 INLINE floats load(const void *source) {
     floats value;
     memcpy(&value, source, sizeof value);
@@ -16,6 +17,12 @@ INLINE void store(void *target, floats value) { memcpy(target, &value, sizeof va
 INLINE floats splat(float value) { return value - (floats){0}; }
 
 INLINE ints splat_int(int32_t value) { return value - (ints){0}; }
+
+INLINE ints lane_numbers(void) {
+    ints lane;
+    for (int k = 0; k < LANES; k++) lane[k] = k;
+    return lane;
+}
 
 INLINE unsigned first_lanes(int count) { return (1u << (count < LANES ? count : LANES)) - 1; }
 

@@ -1,9 +1,12 @@
 /* The fast rule: AdaGrad with one accumulator a vector, and a bounded step.
  *
- * Up to BATCH consecutive cells of one row are learned from at once. Their dot products then do
- * not wait for each other, and the scalar arithmetic is done once, with a lane for each cell.
+ * The visits are cut into groups of up to four cells of one row, and a batch takes one group from
+ * each quarter of them. So no branch follows the rows' lengths, the dot products do not wait for
+ * each other, and the scalar arithmetic is done once, with a lane for each cell.
  */
-enum { SQUARED, LOGISTIC, RUNS_AHEAD = 3 };
+enum { SQUARED, LOGISTIC };
+enum { GROUPS = 4, BATCH = GROUP * GROUPS, PAIR = 2 };
+enum { LINES_AHEAD = 7 }; /* about the records that a batch was sampled from */
 
 static void measure_norms(const Rule *rule, Block block, int32_t count) {
     for (int32_t word = 0; word < count; word++) {
@@ -12,106 +15,160 @@ static void measure_norms(const Rule *rule, Block block, int32_t count) {
     }
 }
 
-INLINE cells load_cells(const void *source) {
-    cells value;
-    memcpy(&value, source, sizeof value);
-    return value;
+/* A group starts with each row, and at every fourth visit. Returns the number of batches. */
+INLINE int32_t find_groups(const Visits *visits) {
+    uint32_t *keys = visits->keys, *starts = visits->group_starts;
+    int32_t count = visits->count, groups = 0;
+    for (int k = 0; k < GROUP; k++) keys[count + k] = keys[count - 1];
+    starts[groups++] = 0;
+    for (int32_t at = 1; at < count; at += LANES) {
+        uints change = ((uints)load(keys + at) ^ (uints)load(keys + at - 1)) >> 16;
+        unsigned chosen = less_bits((ints){0}, (ints)change) | 0x8888;
+        groups += store_selected(starts + groups, lane_numbers() + at, chosen & first_lanes(count - at));
+    }
+    for (int k = 0; k < WIDEST; k++) starts[groups + k] = count; /* empty ones, to look ahead into */
+    return (groups + GROUPS - 1) / GROUPS;
 }
 
-/* One batch of `count` cells, computed in `width` lanes; returns each cell's loss. Spare lanes
- * repeat the last column, with no weight. */
-INLINE cells step(const int error_kind, const int learn, const int width, const Rule *rule,
-                  const Visits *visits, int32_t at, int count, float *row, Scalars *own,
-                  Block columns) {
-    static const int32_t lane_mask[2 * BATCH] = {-1, -1, -1, -1, -1, -1, -1, -1};
-    const size_t stride = rule->stride;
-    const cells zero = {0};
-    float *column[BATCH];
-    Scalars *scalars[BATCH];
-    UNROLLED for (int k = 0; k < BATCH; k++) {
-        size_t index = visits->keys[at + (k < width && k < count ? k : count - 1)] & 0xffff;
-        column[k] = columns.vectors + index * stride;
-        scalars[k] = columns.scalars + index;
-    }
+/* A batch's cells. A group's spare lanes hold the visits that follow it, with no weight. */
+typedef struct {
+    uint32_t keys[BATCH], rows[BATCH], columns[BATCH]; /* the last two are where the vectors begin */
+    float weights[BATCH], targets[BATCH];
+} __attribute__((aligned(64))) Cells;
 
-    floats products[BATCH] = {{0}}, row_squares = {0};
-    for (size_t d = 0; d < stride; d += LANES) {
-        floats w = load(row + d);
-        row_squares = multiply_add(w, w, row_squares);
-        UNROLLED for (int k = 0; k < width; k++)
+INLINE void take_cells(const Visits *visits, const uint32_t *starts, size_t apart, uint32_t stride, Cells *cells) {
+    UNROLLED for (int at = 0; at < BATCH; at += LANES, starts += QUADS * apart) {
+        floats key = FROM_QUADS(q, visits->keys + starts[q * apart]), bounds = FROM_QUADS(q, starts + q * apart);
+        ints live = (ints)EACH(bounds, 0) + (lane_numbers() & 3) < (ints)EACH(bounds, 1);
+        store(cells->keys + at, key);
+        store(cells->rows + at, (floats)(((uints)EACH(key, 0) >> 16) * stride));
+        store(cells->columns + at, (floats)(((uints)key & 0xffff) * stride));
+        store(cells->weights + at, (floats)((ints)FROM_QUADS(q, visits->weights + starts[q * apart]) & live));
+        store(cells->targets + at, (floats)((ints)FROM_QUADS(q, visits->targets + starts[q * apart]) & live));
+    }
+}
+
+/* What the first pass over a batch's vectors finds, and what the second is to do. */
+typedef struct {
+    floats dots[GROUPS], row_squares[GROUPS]; /* each group's, yet to be added across its quads */
+    float row_steps[BATCH], column_steps[BATCH];
+    quad row_changes[GROUPS], column_changes[GROUP][GROUPS]; /* of their Scalars */
+} Steps;
+
+/* A pair of groups, from `first` on: one has too few sums to keep the multipliers busy. */
+INLINE void multiply(size_t stride, const Cells *cells, int first, Block rows, Block columns, Steps *steps) {
+    const float *row[PAIR], *column[PAIR * GROUP];
+    floats squares[PAIR], products[PAIR * GROUP];
+    UNROLLED for (int g = 0; g < PAIR; g++) {
+        row[g] = rows.vectors + cells->rows[(first + g) * GROUP];
+        floats w = load(row[g]);
+        squares[g] = w * w;
+        UNROLLED for (int k = g * GROUP; k < (g + 1) * GROUP; k++) {
+            column[k] = columns.vectors + cells->columns[first * GROUP + k];
+            products[k] = w * load(column[k]);
+        }
+    }
+    for (size_t d = LANES; d < stride; d += LANES) UNROLLED for (int g = 0; g < PAIR; g++) {
+        floats w = load(row[g] + d);
+        squares[g] = multiply_add(w, w, squares[g]);
+        UNROLLED for (int k = g * GROUP; k < (g + 1) * GROUP; k++)
             products[k] = multiply_add(w, load(column[k] + d), products[k]);
     }
-    cells dot = total_each(products, width);
-    CellScalars other = load_scalars(scalars);
-    /* The arithmetic below leaves the memory idle, so the next columns can be on their way. */
-    UNROLLED for (int k = 0; k < width; k++)
-        prefetch_row(columns.vectors + (visits->keys[at + count + k] & 0xffff) * stride, stride);
+    UNROLLED for (int g = 0; g < PAIR; g++) {
+        steps->dots[first + g] = total_each(products + g * GROUP);
+        steps->row_squares[first + g] = squares[g];
+    }
+}
 
-    cell_ints live = (cell_ints)load_cells(lane_mask + BATCH - count);
-    cells weight = (cells)((cell_ints)load_cells(visits->weights + at) & live);
-    cells target = (cells)((cell_ints)load_cells(visits->targets + at) & live);
-    cells error, loss, curvature;
+/* The steps of one register's groups, from `first` on. Returns each cell's loss. */
+INLINE floats decide(const int error_kind, const int learn, const Rule *rule, const Cells *cells, int first,
+                     Block rows, Block columns, Steps *steps) {
+    enum { BIAS, BIAS_SQUARES, VECTOR_SQUARES, SQUARED_NORM }; /* as in Scalars */
+    const int at = first * GROUP;
+    const uint32_t *keys = cells->keys + at;
+    floats own = FROM_QUADS(q, rows.scalars + (keys[q * GROUP] >> 16)), other[GROUP];
+    UNROLLED for (int k = 0; k < GROUP; k++) other[k] = FROM_QUADS(q, columns.scalars + (keys[q * GROUP + k] & 0xffff));
+    transpose(other);
+
+    floats weight = load(cells->weights + at), target = load(cells->targets + at);
+    floats dot = add_quads(steps->dots + first), biases = EACH(own, BIAS) + other[BIAS];
+    floats error, loss, curvature;
     if (error_kind == SQUARED) {
-        error = dot + (own->bias + other.bias - target);
+        error = dot + (biases - target);
         loss = 0.5f * weight * error * error;
         curvature = weight;
     } else {
-        cells score = dot + (own->bias + other.bias);
-        score = cell_maximum(zero - 30.0f, cell_minimum(zero + 30.0f, score));
-        cells odds = 1.0f + cell_exp2(score * (-1 / LN_2));
+        floats score = maximum(splat(-30), minimum(splat(30), dot + biases));
+        floats odds = 1.0f + power_of_2(score * (-1 / LN_2));
         error = 1.0f / odds - target;
-        loss = weight * (LN_2 * cell_log2(odds) + (1.0f - target) * score);
+        loss = weight * (LN_2 * logarithm_2(odds) + (1.0f - target) * score);
         curvature = 0.25f * weight;
     }
     if (!learn) return loss;
 
-    float row_norm = total(row_squares);
-    cells row_rate = rule->rate * cell_inverse_root(own->vector_squares - zero);
-    cells row_bias_rate = rule->bias_rate * cell_inverse_root(own->bias_squares - zero);
-    cells column_rate = rule->rate * cell_inverse_root(other.vector_squares);
-    cells column_bias_rate = rule->bias_rate * cell_inverse_root(other.bias_squares);
+    floats row_norm = quad_totals(add_quads(steps->row_squares + first));
+    floats column_norm = maximum(splat(0), other[SQUARED_NORM]), roots = inverse_root(own);
+    floats row_rate = rule->rate * EACH(roots, VECTOR_SQUARES);
+    floats row_bias_rate = rule->bias_rate * EACH(roots, BIAS_SQUARES);
+    floats column_rate = rule->rate * inverse_root(other[VECTOR_SQUARES]);
+    floats column_bias_rate = rule->bias_rate * inverse_root(other[BIAS_SQUARES]);
 
-    /* A step may change a cell's error by at most `limit` times that error. The row moves for
-     * all the batch's cells together, so its share is their sum. */
-    cells row_gain = cell_total(curvature * (row_rate * other.squared_norm + row_bias_rate));
-    cells gain = row_gain + curvature * (column_rate * row_norm + column_bias_rate);
-    cells gradient = error * (weight * (rule->limit / cell_maximum(gain, rule->limit - zero)));
+    /* A step may change a cell's error by at most `limit` times that error. A row moves for all
+     * its group's cells together, and may be in several of the groups. */
+    ints groups = {0};
+    UNROLLED for (int g = 0; g < GROUPS; g++) groups -= (uints)load(cells->rows + at) == cells->rows[g * GROUP];
+    floats row_gain = __builtin_convertvector(groups, floats) * curvature * (row_rate * column_norm + row_bias_rate);
+    floats gain = quad_totals(row_gain) + curvature * (column_rate * row_norm + column_bias_rate);
+    floats gradient = error * (weight * (rule->limit / maximum(gain, splat(rule->limit))));
+    floats column_step = -gradient * column_rate;
+    store(steps->row_steps + at, -gradient * row_rate);
+    store(steps->column_steps + at, column_step);
 
-    cells row_step = -gradient * row_rate, column_step = -gradient * column_rate;
-    float half_moved[HELD_CELLS < BATCH ? LONGEST_ROW : 1] __attribute__((aligned(64)));
-    UNROLLED for (int first = 0; first < width; first += HELD_CELLS) {
-        const int last = first + HELD_CELLS < width ? first + HELD_CELLS : width;
-        /* With few registers the batch goes in halves, which both see the row as it was. */
-        const float *from = first ? half_moved : row;
-        float *to = last < width ? half_moved : row;
-        floats to_row[BATCH], to_column[BATCH];
-        UNROLLED for (int k = first; k < last; k++) {
-            to_row[k] = splat(row_step[k]);
-            to_column[k] = splat(column_step[k]);
-        }
-        for (size_t d = 0; d < stride; d += LANES) {
-            floats w = load(row + d), moved = load(from + d);
-            UNROLLED for (int k = first; k < last; k++) {
-                floats c = load(column[k] + d);
-                moved = multiply_add(to_row[k], c, moved);
-                store(column[k] + d, multiply_add(to_column[k], w, c));
-            }
-            store(to + d, moved);
-        }
-    }
-
-    cells squared = gradient * gradient, scaled = squared * (rule->rate * rule->rate / rule->dim);
-    own->bias -= cell_total(gradient * row_bias_rate)[0];
-    own->bias_squares += cell_total(squared)[0];
-    own->vector_squares += cell_total(scaled * other.squared_norm)[0];
-    other.bias -= gradient * column_bias_rate;
-    other.bias_squares += squared;
-    other.vector_squares += scaled * row_norm;
+    floats squared = gradient * gradient, scaled = squared * (rule->rate * rule->rate / rule->dim);
+    floats of_row[] = {-gradient * row_bias_rate, squared, scaled * column_norm, splat(0)};
     /* |c + s w|^2 follows from what is at hand, which saves a pass over the column. */
-    other.squared_norm =
-        cell_maximum(zero, other.squared_norm + column_step * (2.0f * dot + column_step * row_norm));
-    store_scalars(scalars, other, width); /* last lane first, so that spare lanes lose */
+    floats of_column[] = {-gradient * column_bias_rate, squared, scaled * row_norm,
+                          column_step * (2.0f * dot + column_step * row_norm)};
+    store(steps->row_changes + first, total_each(of_row));
+    transpose(of_column);
+    UNROLLED for (int k = 0; k < GROUP; k++) store(steps->column_changes[k] + first, of_column[k]);
     return loss;
+}
+
+INLINE void change(Scalars *scalars, quad by) {
+    by += load_quad(scalars);
+    memcpy(scalars, &by, sizeof by);
+}
+
+/* Meanwhile the `next` batch's columns come from the cache, and a `later` one's row from memory. */
+INLINE void move_group(size_t stride, const Cells *cells, const Cells *next, const Cells *later, int group,
+                       Block rows, Block columns, const Steps *steps) {
+    const int at = group * GROUP;
+    float *row = rows.vectors + cells->rows[at], *later_row = rows.vectors + later->rows[at];
+    float *column[GROUP], *next_column[GROUP];
+    floats to_row[GROUP], to_column[GROUP];
+    UNROLLED for (int k = 0; k < GROUP; k++) {
+        column[k] = columns.vectors + cells->columns[at + k];
+        next_column[k] = columns.vectors + next->columns[at + k];
+        to_row[k] = splat(steps->row_steps[at + k]);
+        to_column[k] = splat(steps->column_steps[at + k]);
+    }
+    size_t d = 0;
+    do {
+        floats w = load(row + d), moved = w;
+        __builtin_prefetch(later_row + d, 1);
+        UNROLLED for (int k = 0; k < GROUP; k++) {
+            __builtin_prefetch(next_column[k] + d, 1);
+            floats c = load(column[k] + d);
+            moved = multiply_add(to_row[k], c, moved);
+            store(column[k] + d, multiply_add(to_column[k], w, c));
+        }
+        store(row + d, moved);
+    } while ((d += LANES) < stride);
+    __builtin_prefetch(rows.scalars + (later->keys[at] >> 16), 1);
+    change(rows.scalars + (cells->keys[at] >> 16), steps->row_changes[group]);
+    UNROLLED for (int k = 0; k < GROUP; k++)
+        change(columns.scalars + (cells->keys[at + k] & 0xffff), steps->column_changes[k][group]);
 }
 
 INLINE double update(const int error_kind, const int learn, const Rule *given, const Visits *all,
@@ -120,42 +177,22 @@ INLINE double update(const int error_kind, const int learn, const Rule *given, c
     const Visits visits = *all;
     if (visits.count == 0) return 0;
 
-    int32_t runs = 1;
-    uint32_t *starts = visits.run_starts;
-    ints lane;
-    for (int k = 0; k < LANES; k++) lane[k] = k;
-    starts[0] = 0;
-    for (int32_t at = 1; at < visits.count; at += LANES) {
-        uints change = ((uints)load(visits.keys + at) ^ (uints)load(visits.keys + at - 1)) >> 16;
-        unsigned chosen = less_bits((ints){0}, (ints)change) & first_lanes(visits.count - at);
-        runs += store_selected(starts + runs, lane + at, chosen);
+    const uint32_t batches = find_groups(&visits);
+    floats loss = {0};
+    Cells ring[4];
+    for (int n = 0; n < 2; n++) take_cells(&visits, visits.group_starts + n, batches, rule.stride, ring + n);
+    for (uint32_t n = 0; n < batches; n++, upcoming += LINES_AHEAD * 64) {
+        Cells *cells = ring + n % 4, *next = ring + (n + 1) % 4, *later = ring + (n + 2) % 4;
+        Steps steps;
+        UNROLLED for (int g = 0; g < GROUPS; g += PAIR) multiply(rule.stride, cells, g, rows, columns, &steps);
+        UNROLLED for (int g = 0; g < GROUPS; g += QUADS)
+            loss += decide(error_kind, learn, &rule, cells, g, rows, columns, &steps);
+        take_cells(&visits, visits.group_starts + n + 2, batches, rule.stride, later);
+        UNROLLED for (int line = 0; line < LINES_AHEAD; line++) __builtin_prefetch(upcoming + 64 * line, 0, 2);
+        UNROLLED for (int g = 0; g < GROUPS * learn; g++)
+            move_group(rule.stride, cells, next, later, g, rows, columns, &steps);
     }
-    starts[runs] = visits.count;
-
-    cells loss = {0};
-    for (int32_t run = 0; run < runs; run++) {
-        if (run + RUNS_AHEAD < runs) {
-            size_t later = visits.keys[starts[run + RUNS_AHEAD]] >> 16;
-            prefetch_row(rows.vectors + later * rule.stride, rule.stride);
-            __builtin_prefetch(rows.scalars + later, 1);
-        }
-        int32_t at = starts[run], end = starts[run + 1];
-        size_t index = visits.keys[at] >> 16;
-        float *row = rows.vectors + index * rule.stride;
-        Scalars own = rows.scalars[index];
-#define STEP(width, count) step(error_kind, learn, width, &rule, &visits, at, count, row, &own, columns)
-        for (; end - at >= BATCH; at += BATCH, upcoming += 192) {
-            UNROLLED for (int line = 0; line < 3; line++) __builtin_prefetch(upcoming + 64 * line, 0, 2);
-            loss += STEP(BATCH, BATCH);
-        }
-        int left = end - at;
-        if (left > 4) loss += STEP(BATCH, left);
-        else if (left > 2) loss += STEP(4, left);
-        else if (left > 0) loss += STEP(2, left);
-#undef STEP
-        if (learn) rows.scalars[index] = own;
-    }
-    return cell_total(loss)[0];
+    return total(loss);
 }
 
 #define UPDATE(name, error_kind, learn)                                                          \

@@ -6,8 +6,8 @@
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 typedef uint32_t uints __attribute__((vector_size(4 * LANES)));
-typedef float cells __attribute__((vector_size(4 * BATCH))); /* a lane for each cell of a batch */
-typedef int32_t cell_ints __attribute__((vector_size(4 * BATCH)));
+typedef float quad __attribute__((vector_size(16)));
+enum { QUADS = LANES / 4 };
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 8")
@@ -18,7 +18,12 @@ typedef int32_t cell_ints __attribute__((vector_size(4 * BATCH)));
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (ints){__VA_ARGS__})
 #endif
 
-/* The Scalars of a batch's columns, transposed. */
-typedef struct {
-    cells bias, bias_squares, vector_squares, squared_norm;
-} CellScalars;
+/* The same four lane numbers for each quad. */
+#define QUAD_AT(at, i, j, k, l) at + i, at + j, at + k, at + l
+#if LANES == 4
+#define EACH_QUAD(...) __VA_ARGS__
+#elif LANES == 8
+#define EACH_QUAD(...) __VA_ARGS__, QUAD_AT(4, __VA_ARGS__)
+#else
+#define EACH_QUAD(...) __VA_ARGS__, QUAD_AT(4, __VA_ARGS__), QUAD_AT(8, __VA_ARGS__), QUAD_AT(12, __VA_ARGS__)
+#endif

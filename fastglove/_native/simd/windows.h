@@ -28,7 +28,7 @@ static int32_t gather_neighbours(const Windows *windows, const uint32_t *positio
                 }
                 unsigned chosen = less_bits(around, bound) & reach;
                 store_selected(weights + found, (ints)load(weight), chosen);
-                found += store_selected(ids + found, around, chosen);
+                found += store_selected(ids + found, around + *centre * w.table_width, chosen);
                 if (near + LANES >= w.window || ends) break;
             }
         }
