@@ -80,7 +80,7 @@ FEWEST_AXES = 16  # with fewer, the weakest is worth more than the rarity axis
 
 # Updates
 # Of a fresh word's steps; with more, an update undoes more than it teaches.
-KNOWN_STEP = {"glove": 0.15, "skipgram": 0.3}
+KNOWN_STEP = {"glove": 0.15, "skipgram": 0.2}
 KNOWN_SUM_STEP = 0.05  # where only the sum of the sides is known, and no biases
 NEW_AMONG_SUMS = 0.25  # and there a new word's trained direction is worth only this
 NEW_CONTEXTS = 0.5  # what a new word's contexts add to its trained direction

@@ -60,6 +60,8 @@ def unpack_start(
 def _bz2_streams(file: IO[bytes], size: int, threads: int) -> Generator[bytes, None, int]:
     """The library takes padding for the end of the file, and its threads pass over a stream
     whose first block is damaged. So what it has read must be seen to leave no gap."""
+    if sys.version_info >= (3, 13) and sys.flags.gil is None and not sys._is_gil_enabled():
+        return 0  # importing it would turn the GIL on, for the whole process
     import indexed_bzip2
 
     file.seek(0)

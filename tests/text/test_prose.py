@@ -151,7 +151,8 @@ def test_a_word_of_a_vocabulary_file_may_hold_a_no_break_space(line):
 
 @pytest.mark.parametrize("typography", [False, True])
 def test_words_with_joiners_get_their_forms_natively(typography):
-    tokenizer = make_tokenizer(TextSettings("whitespace", True, False, typography=typography))
+    settings = TextSettings(lowercase=True, punctuation=False, typography=typography)
+    tokenizer = make_tokenizer(settings)
     inner = ["Don’t", "well-Known", "3.5", "a‐b", "x²y"]
     tokens = [*inner, "-a", "a-", "a-²", "²-a", "'tis", "(a)", "-", "²", "a‘b", "Σ-Σ"]
     table, asked, form = TokenTable(), [], tokenizer.normal_form
