@@ -2,7 +2,6 @@
 
 import pickle
 from functools import partial
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ import pytest
 import fastglove
 from fastglove import ExplicitVectors, Trainer, Vectors
 from fastglove.settings import TRANSFORMS
-from fastglove.spectral import lanczos
 
 from .helpers import topic_purity
 
@@ -21,10 +19,9 @@ def trained(counts, threads, **options):
 
 def factorised(counts, threads, transform):
     reports = []
-    with patch.object(lanczos, "_DENSE_CELLS", 0):
-        vectors = fastglove.svd(
-            counts, dim=20, transform=transform, threads=threads, progress=reports.append
-        )
+    vectors = fastglove.svd(
+        counts, dim=20, transform=transform, threads=threads, progress=reports.append
+    )
     assert reports[-1].done > 0  # passes of the iterative solver
     return vectors
 

@@ -16,7 +16,6 @@ from fastglove._runtime.progress import Meter
 from fastglove._runtime.threads import Workers, spans
 from fastglove.spectral.transforms import row_batches
 
-_DENSE_CELLS = 1 << 22
 _PARTS = 16  # fixed, so that the order of the sums does not follow the threads
 _CELLS_PER_CALL = 1 << 22
 _ROWS_PER_PRODUCT = 1 << 12
@@ -38,7 +37,7 @@ def memory_needed(rows: int, columns: int, dim: int, threads: int) -> int:
 
 
 def _is_small(rows: int, columns: int, dim: int) -> bool:
-    return rows * columns <= _DENSE_CELLS or min(rows, columns) <= basis_size(dim) + PANEL_WIDTH
+    return min(rows, columns) <= basis_size(dim) + PANEL_WIDTH
 
 
 def truncated_svd(

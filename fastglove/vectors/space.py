@@ -15,6 +15,7 @@ from fastglove._runtime.checks import one_of, whole_number
 from fastglove._runtime.errors import InputError, SettingError, UnknownWordError
 from fastglove._runtime.threads import spans
 from fastglove._runtime.words import as_items, as_word, normalize
+from fastglove.algebra import row_dots
 from fastglove.settings import ANALOGY_METHODS, TextSettings, documented
 from fastglove.text.vocabulary import WordIndex
 
@@ -262,14 +263,15 @@ class WordSpace(WordIndex):
             return [self._search_one(positives[0], negatives[0], scope)]
         terms, uses = self._tabulate(positives, negatives)
         units, signs = self._units(terms), uses[0] - uses[1]
-        squares = ((signs @ (units @ units.T)) * signs).sum(axis=1)
+        # One vector a query, unless the batch has so few terms that comparing those is cheaper.
+        collapse = method == "add" and (len(terms) >= self.dim or len(terms) >= len(signs))
+        sums = signs @ units if collapse else signs
+        squares = row_dots(sums, sums if collapse else signs @ (units @ units.T))
         if method == "add" and (squares < _CANCELLED).any():
             raise InputError(_NO_DIRECTION)
-        mixes = signs / np.sqrt(np.maximum(squares, _TINY))[:, None]
-        # One vector a query, unless the batch has so few terms that comparing those is cheaper.
-        collapse = method == "add" and (len(terms) >= self.dim or len(terms) >= len(mixes))
-        probes = mixes @ units if collapse else units
-        queries, term_numbers = np.nonzero(uses.sum(axis=0))
+        mixes = sums / np.sqrt(np.maximum(squares, _TINY))[:, None]
+        probes = mixes if collapse else units
+        queries, term_numbers = np.divmod(np.flatnonzero(uses.any(axis=0)), len(terms))
         own_rows = np.array([t if isinstance(t, int) else -1 for t in terms])[term_numbers]
 
         barred = np.array(scope.barred, np.intp)
@@ -306,9 +308,11 @@ class WordSpace(WordIndex):
         for query, groups in enumerate(zip(positives, negatives, strict=True)):
             before = len(used)
             for sign, group in enumerate(groups):
-                for term in map(self._resolve, _listed(group)):
-                    key = term if isinstance(term, int) else object()
-                    used.append((sign, query, terms.setdefault(key, (len(terms), term))[0]))
+                for term in _listed(group):
+                    # A word is looked up once, since an unseen one has to be spelled.
+                    if (key := term if isinstance(term, str) else object()) not in terms:
+                        terms[key] = len(terms), self._resolve(term)
+                    used.append((sign, query, terms[key][0]))
             if len(used) == before:
                 raise InputError(_NO_WORD)
         uses = np.zeros((2, len(positives), len(terms)), np.float32)

@@ -96,8 +96,8 @@ def test_caps_and_column_cuts(counts):
     ("name", "exponent"), [("ppmi", 0.5), ("coals", 0), ("log", 1), ("count", 1)]
 )
 def test_svd_agrees_with_numpy(counts, name, exponent, iterative, monkeypatch):
-    if iterative:
-        monkeypatch.setattr(lanczos, "_DENSE_CELLS", 0)
+    if not iterative:
+        monkeypatch.setattr(lanczos, "basis_size", lambda dim: len(counts.words))
     left, values, _ = np.linalg.svd(fastglove.transform(counts, name).toarray().astype(float))
     expected, reports = left[:, :17] * values[:17] ** exponent, []
     found = fastglove.svd(counts, dim=17, transform=name, progress=reports.append).matrix
@@ -107,8 +107,7 @@ def test_svd_agrees_with_numpy(counts, name, exponent, iterative, monkeypatch):
     np.testing.assert_allclose(found @ found.T, gram, atol=2e-3 * gram.max())
 
 
-def test_svd_of_a_matrix_of_low_rank(monkeypatch):
-    monkeypatch.setattr(lanczos, "_DENSE_CELLS", 0)
+def test_svd_of_a_matrix_of_low_rank():
     matrix = np.kron(np.diag([3.0, 2, 1]), np.ones((200, 200)))
     counts = fastglove.Cooccurrences.from_scipy(matrix, map(str, range(600)))
     found = fastglove.svd(counts, dim=5, transform="count").matrix
@@ -124,8 +123,7 @@ def test_svd_refusals(counts):
         fastglove.svd(counts, memory="1MB")
 
 
-def test_svd_keeps_to_its_threads(counts, monkeypatch):
-    monkeypatch.setattr(lanczos, "_DENSE_CELLS", 0)
+def test_svd_keeps_to_its_threads(counts):
     seen = set()
 
     def watch(report):
@@ -143,7 +141,6 @@ def test_svd_keeps_to_its_threads(counts, monkeypatch):
 
 
 def test_a_solver_that_does_not_converge_says_so(counts, monkeypatch):
-    monkeypatch.setattr(lanczos, "_DENSE_CELLS", 0)
     monkeypatch.setattr(lanczos, "basis_size", lambda dim: 32)
     with pytest.warns(fastglove.FastGloveWarning, match="did not converge"):
         fastglove.svd(counts, dim=20)
