@@ -139,7 +139,7 @@ def logistic_tile(cells, rows, columns, rule):
     return fast_tile(visits, rows, columns, rule, logistic=True)
 
 
-@pytest.mark.parametrize(("dim", "symmetric"), [(1, True), (13, False), (50, True)])
+@pytest.mark.parametrize(("dim", "symmetric"), [(1, True), (13, False), (50, True), (200, False)])
 @pytest.mark.parametrize(
     ("rule", "reference"),
     [
@@ -149,7 +149,7 @@ def logistic_tile(cells, rows, columns, rule):
     ],
 )
 def test_a_rule_equals_its_plain_version(simd, dim, symmetric, rule, reference, monkeypatch):
-    counts, _ = make_counts(*((600, 0.01) if dim < 50 else (60, 0.5)), symmetric)
+    counts, _ = make_counts(*((60, 0.5) if dim == 50 else (600, 0.01)), symmetric)
     parameters = make_parameters(counts, dim, rule.step == Step.STANFORD)
     sides, made = [Plain(parameters, 0), Plain(parameters, 1)], []
     monkeypatch.setattr(sweeps, "Sweep", lambda *a, **k: made.append(Sweep(*a, **k)) or made[-1])

@@ -6,6 +6,7 @@
  */
 enum { SQUARED, LOGISTIC };
 enum { GROUPS = 4, BATCH = GROUP * GROUPS, PAIR = 2 };
+enum { LONG_ROW = 192 }; /* from here, sparing the spare lanes is worth a mispredicted branch */
 enum { LINES_AHEAD = 7 }; /* about the records that a batch was sampled from */
 
 static void measure_norms(const Rule *rule, Block block, int32_t count) {
@@ -42,7 +43,8 @@ INLINE void take_cells(const Visits *visits, const uint32_t *starts, size_t apar
         ints live = (ints)EACH(bounds, 0) + (lane_numbers() & 3) < (ints)EACH(bounds, 1);
         store(cells->keys + at, key);
         store(cells->rows + at, (floats)(((uints)EACH(key, 0) >> 16) * stride));
-        store(cells->columns + at, (floats)(((uints)key & 0xffff) * stride));
+        uints fetched = (uints)live | -(uint32_t)(stride < LONG_ROW); /* or else the block's first column */
+        store(cells->columns + at, (floats)(((uints)key & 0xffff & fetched) * stride));
         store(cells->weights + at, (floats)((ints)FROM_QUADS(q, visits->weights + starts[q * apart]) & live));
         store(cells->targets + at, (floats)((ints)FROM_QUADS(q, visits->targets + starts[q * apart]) & live));
     }
@@ -141,7 +143,7 @@ INLINE void change(Scalars *scalars, quad by) {
 }
 
 /* Meanwhile the `next` batch's columns come from the cache, and a `later` one's row from memory. */
-INLINE void move_group(size_t stride, const Cells *cells, const Cells *next, const Cells *later, int group,
+INLINE void move_group(const int width, size_t stride, const Cells *cells, const Cells *next, const Cells *later, int group,
                        Block rows, Block columns, const Steps *steps) {
     const int at = group * GROUP;
     float *row = rows.vectors + cells->rows[at], *later_row = rows.vectors + later->rows[at];
@@ -157,8 +159,8 @@ INLINE void move_group(size_t stride, const Cells *cells, const Cells *next, con
     do {
         floats w = load(row + d), moved = w;
         __builtin_prefetch(later_row + d, 1);
-        UNROLLED for (int k = 0; k < GROUP; k++) {
-            __builtin_prefetch(next_column[k] + d, 1);
+        UNROLLED for (int k = 0; k < GROUP; k++) __builtin_prefetch(next_column[k] + d, 1);
+        UNROLLED for (int k = 0; k < width; k++) {
             floats c = load(column[k] + d);
             moved = multiply_add(to_row[k], c, moved);
             store(column[k] + d, multiply_add(to_column[k], w, c));
@@ -189,8 +191,14 @@ INLINE double update(const int error_kind, const int learn, const Rule *given, c
             loss += decide(error_kind, learn, &rule, cells, g, rows, columns, &steps);
         take_cells(&visits, visits.group_starts + n + 2, batches, rule.stride, later);
         UNROLLED for (int line = 0; line < LINES_AHEAD; line++) __builtin_prefetch(upcoming + 64 * line, 0, 2);
-        UNROLLED for (int g = 0; g < GROUPS * learn; g++)
-            move_group(rule.stride, cells, next, later, g, rows, columns, &steps);
+        UNROLLED for (int g = 0; g < GROUPS * learn; g++) {
+            const float *weights = cells->weights + g * GROUP;
+#define MOVE(width) move_group(width, rule.stride, cells, next, later, g, rows, columns, &steps)
+            if (rule.stride < LONG_ROW || weights[2] != 0 || weights[3] != 0) MOVE(4);
+            else if (weights[1] != 0) MOVE(2);
+            else MOVE(1);
+#undef MOVE
+        }
     }
     return total(loss);
 }
