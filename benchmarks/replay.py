@@ -14,7 +14,6 @@ from unittest.mock import patch
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import pyximport
 
 from fastglove._runtime import threads
 from fastglove._runtime.threads import Workers
@@ -45,7 +44,7 @@ class Stage:
 
 @cache
 def _gil() -> Any:
-    pyximport.install()
+    import_module("pyximport").install()
     return import_module("benchmarks.gil")
 
 

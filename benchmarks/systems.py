@@ -12,7 +12,6 @@ import numpy as np
 
 import fastglove
 from fastglove.settings import TrainSettings
-from fastglove.store.stanford_files import read_vocabulary
 from fastglove.training.objectives import GLOVE
 
 STANFORD_EPOCHS = 15
@@ -94,7 +93,7 @@ def run_stanford(job: Job, tools: Path) -> Outcome:
     if epochs != STANFORD_EPOCHS:
         outcome.extrapolate(outcome.stages["glove"], epochs, STANFORD_EPOCHS)
         return outcome
-    vocabulary = read_vocabulary(job.folder / "vocab.txt")
+    vocabulary = fastglove.Vocabulary.load(job.folder / "vocab.txt")
     w, c = (
         np.fromfile(job.folder / "vectors.bin").astype(np.float32).reshape(2, len(vocabulary), -1)
     )

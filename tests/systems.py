@@ -15,6 +15,8 @@ NOT_ON_WINDOWS = {
     "test_progress_is_drawn_on_a_terminal": "there is no openpty",
     "test_a_reader_that_has_left_ends_the_run_quietly": "a closed pipe gives another error",
     "test_a_script_needs_only_its_builddir": "there is no sh",
+    "test_compare_times_and_scores_a_system": "there is no wait4",
+    "test_a_benchmark_imports[scale]": "there is no getrusage",
     "test_child_processes[fork]": "there is no fork",
     "test_a_cluster_gives_exactly_the_counts_of_one_process": (
         "under Wine, a removed file is listed in its folder until the counts close it"
