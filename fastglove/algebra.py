@@ -14,7 +14,7 @@ Indices = NDArray[Any]
 
 _THIS_THREAD = Workers(1)
 _RIDGE = 1e-6  # only keeps the equations solvable
-_WEAKEST_AXIS = 0.01  # of the mean variance; a weaker one is rounding, and is raised no further
+WEAKEST_AXIS = 0.01  # of the mean variance; a weaker one is rounding, and is raised no further
 
 
 def row_dots(first: NDArray[Any], second: NDArray[Any]) -> Floats:
@@ -62,16 +62,16 @@ def least_squares(inputs: Floats, targets: Floats, weights: Any, workers: Worker
         return np.linalg.solve(inner, outer).astype(np.float32)
 
 
-def weighted_mean(rows: Floats, weights: Any) -> Doubles:
+def weighted_mean(rows: Floats, weights: Any, workers: Workers = _THIS_THREAD) -> Floats:
     shares = np.asarray(weights / weights.sum(dtype=float), np.float32)
-    parts = [np.einsum("i,ij->j", shares[at], rows[at]) for at in steps(*rows.shape)]
-    return np.asarray(np.sum(parts, axis=0, dtype=float))
+    parts = workers.map(lambda at: np.einsum("i,ij->j", shares[at], rows[at]), steps(*rows.shape))
+    return np.asarray(np.sum(list(parts), axis=0, dtype=float), np.float32)
 
 
 def evening_axes(moments: Doubles, power: float) -> Doubles:
     """The principal axes as columns, the strongest first. Each is scaled by its variance to
     `-power`, and all so that vectors have a mean square length of 1 along them."""
-    variances, axes = _principal(moments, _WEAKEST_AXIS)
+    variances, axes = _principal(moments, WEAKEST_AXIS)
     return np.asarray(axes * _factors(variances, power))
 
 

@@ -14,7 +14,7 @@ from fastglove._runtime.resources import StrPath, resolve_threads
 from fastglove._runtime.threads import Workers
 from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.settings import MODEL_PARTS, CountSettings, TrainSettings, documented
-from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.vocabulary import Vocabulary, write_vocabulary
 from fastglove.vectors.induction import Inducer, Texts
 from fastglove.vectors.precision import StoredMatrix
 from fastglove.vectors.vectors import Vectors, write_rows
@@ -134,7 +134,7 @@ class Model:
         }
         with write_folder(path, "model", details) as folder:
             details |= folder.together(
-                partial(self.vocabulary.write, folder),
+                partial(write_vocabulary, self.vocabulary, folder),
                 partial(self._write_vectors, folder),
                 *(partial(folder.array, name, getattr(self, name)) for name in ARRAYS),
             )[0]

@@ -27,7 +27,6 @@ from fastglove.counts.machines import ThisMachine
 from fastglove.counts.stages import CountJob, count
 from fastglove.memory import MemoryPlan
 from fastglove.settings import MAX_WINDOW, PREFIXES, CountSettings, documented
-from fastglove.store.records import decode
 from fastglove.text.corpus import CorpusLike, as_corpus
 from fastglove.text.lexicon import Lexicon
 from fastglove.trainer import Trainer
@@ -179,10 +178,8 @@ def _write_tokens(
 
 def _total(counts: Cooccurrences) -> int:
     """The sum of a symmetric matrix, from its one stored triangle."""
-    store = counts.store
-    values = (decode(piece.records)[2] for _, piece in store.read_all())
-    triangle = sum(float(part.sum(dtype=np.float64)) for part in values)
-    return round(2 * triangle - float(store.diagonal().sum(dtype=np.float64)))
+    triangle = sum(float(cells[2].sum(dtype=np.float64)) for cells in counts.store.cells())
+    return round(2 * triangle - float(counts.store.diagonal().sum(dtype=np.float64)))
 
 
 def _skipgram_epoch(

@@ -209,7 +209,7 @@ class TrainSettings(Settings):
         positive_number,
     )
     alpha: float | None = setting(
-        None, float, "The power in a cell's weight: 0.75, or 0.65 for skip-gram.", real_number, 0, 4
+        None, float, "The power in a cell's weight: 0.75, or less for skip-gram.", real_number, 0, 4
     )
     negatives: float = setting(5, float, "Skip-gram's, for each pair.", real_number, 0.1, 100)
     warmup: int | None = setting(
@@ -221,12 +221,7 @@ class TrainSettings(Settings):
         "Learn word and context vectors as one, at half the cost; the default where it can.",
     )
     blend: float = setting(
-        0.0,
-        float,
-        "Mix in this much of the vector that contexts predict.",
-        real_number,
-        0,
-        10,
+        0.0, float, "Mix in this much of the vector that contexts predict.", real_number, 0, 10
     )
     subwords: bool = setting(
         False, bool, "Use spelling too, for better rare words and for unseen ones."
@@ -285,7 +280,7 @@ FIELDS = {
 }
 HELP = {name: each.metadata["help"] for name, each in FIELDS.items()} | {
     "recipe": 'Other defaults: "best" for vectors of words, or "documents" for their means.',
-    "vocabulary": "Use these words, in their order: a list, a file or a saved folder.",
+    "vocabulary": "Use these words, in their order: a list, a file, or saved words or counts.",
     "encoding": "Of the text files that are read.",
     "errors": "What becomes of bytes that do not fit the encoding: strict, replace or ignore.",
     "prose": "For raw text: words without case, punctuation or markup, in paragraphs.",

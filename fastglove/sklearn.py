@@ -17,7 +17,7 @@ from fastglove.algebra import second_moments, unit_rows
 from fastglove.counts.stages import count_words
 from fastglove.model import Model
 from fastglove.settings import documented
-from fastglove.text.corpus import Corpus
+from fastglove.text.corpus import Corpus, inheriting
 from fastglove.text.tokenizers import Split
 from fastglove.trainer import Trainer
 from fastglove.vectors.vectors import Vectors
@@ -201,7 +201,7 @@ class GloveVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def _adopted(self, ready: Vectors, corpus: Corpus) -> Vectors:
         if self.dim not in (None, ready.dim):
             raise SettingError(f"vectors has {ready.dim} dimensions, but dim is {self.dim}")
-        text = corpus.inheriting(ready.text, "vectors").settings
+        text = inheriting(corpus, ready.text, "vectors").settings
         if ready.text is None or ready.text.tokenizer != text.tokenizer != "none":
             ready = Vectors(ready.words, ready.matrix, text, ready.counts, ready.spelling)
         if self.subwords:
@@ -212,7 +212,7 @@ class GloveVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         """Those that the vectors keep, or else those of the documents."""
         if vectors.counts is not None:
             return vectors.counts
-        corpus = corpus.inheriting(vectors.text, "vectors")
+        corpus = inheriting(corpus, vectors.text, "vectors")
         seen = count_words(corpus, min_count=1, **self._given(_RESOURCES))
         counts = np.zeros(len(vectors), np.int64)
         for word, count in zip(seen.words, np.asarray(seen.counts), strict=True):

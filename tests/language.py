@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastglove.vectors.space import answer_analogies
+
 ENDINGS = ["", "ing", "ed", "ers"]
 STEMS, NAMES, TOPIC_AXES = 900, 1200, 14
 
@@ -57,7 +59,7 @@ def scores(vectors):
 
     stems = [w for w in words[: 4 * STEMS : 4] if w in vectors and w + "ing" in vectors]
     asked = [(a, a + "ing", c) for a, c in pairwise(stems)]
-    found = vectors.answer_analogies(asked, 1, "add", None)
+    found = answer_analogies(vectors, asked, 1, "add", None)
     right = [near[0][0] == c + "ing" for near, (_, _, c) in zip(found, asked, strict=True)]
     return {
         "common": correlation(known[:600]),

@@ -32,7 +32,7 @@ class FolderWriter:
         self._workers = Workers(1)
 
     def together(self, *writes: Callable[[], object]) -> list[Any]:
-        """Make several files at once, so that one is written while another waits for the disk."""
+        """Make the last files at once, so that one is written while another waits for the disk."""
         with Workers(len(writes)) as self._workers:
             return list(self._workers.map(lambda write: write(), writes))
 

@@ -1,6 +1,7 @@
 """Unpacking one large file on several threads, which its format allows if it is made of pieces."""
 
 import atexit
+import io
 import os
 import re
 import sys
@@ -12,7 +13,7 @@ from typing import IO, Any, NamedTuple
 
 from zlib_ng.zlib_ng import crc32
 
-from fastglove._io.unpacking import XZ_START, ZSTD_START, zstd_header
+from fastglove._io.unpacking import XZ_START, ZSTD_START, read_varint, zstd_header
 from fastglove._runtime.threads import Workers
 
 SMALLEST_FILE = 1 << 20  # a smaller one is not worth the threads
@@ -121,24 +122,14 @@ def _xz_blocks(file: IO[bytes], _: int) -> list[Piece]:
     length = 4 * (_number(footer[4:8]) + 1)
     end = _size(file) - _XZ_EDGE - length
     is_footer = footer[8:] == header[6:8] + b"YZ" and crc32(footer[4:10]) == _number(footer[:4])
-    index = (
-        _read(file, end, length) if header.startswith(XZ_START) and is_footer and end > 0 else b""
-    )
+    is_whole = header.startswith(XZ_START) and is_footer and end > 0
+    index = _read(file, end, length) if is_whole else b""
     if not index or crc32(index[:-4]) != _number(index[-4:]):
         return []
-    numbers, pieces, at = _varints(index[1:-4]), [], _XZ_EDGE
-    for _ in range(min(next(numbers, 0), length)):
-        pieces.append(Piece(at, at := at + (next(numbers, 0) + 3 & ~3), next(numbers, 0), header))
+    number, pieces, at = partial(read_varint, io.BytesIO(index[1:-4])), [], _XZ_EDGE
+    for _ in range(min(number(), length)):
+        pieces.append(Piece(at, at := at + (number() + 3 & ~3), number(), header))
     return pieces if at == end and all(p.size <= _LARGEST_PIECE for p in pieces) else []
-
-
-def _varints(data: bytes) -> Iterator[int]:
-    number = shift = 0
-    for byte in data:
-        number, shift = number | (byte & 0x7F) << shift, shift + 7
-        if byte < 0x80:
-            yield number
-            number = shift = 0
 
 
 def _zstd_frames(file: IO[bytes], most: int) -> list[Piece]:

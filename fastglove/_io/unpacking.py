@@ -45,6 +45,16 @@ def listing_bytes(file: IO[bytes]) -> int:
     return int(entries * _BYTES_PER_ZIP_ENTRY + size * _COPIES_OF_A_NAME)
 
 
+def read_varint(file: IO[bytes]) -> int:
+    """Seven bits a byte, the lowest first, as xz and Thrift write numbers. 0 at the end."""
+    number = 0
+    for shift in range(0, 70, 7):
+        number |= ((byte := int.from_bytes(file.read(1), "little")) & 0x7F) << shift
+        if byte < 0x80:
+            break
+    return number
+
+
 def require_room(resources: Resources, size: int, name: str, share: float = 1) -> None:
     if size > _USUAL_BYTES:
         resources.require(int(size / share), f"unpacking {name}", "unpack it first")

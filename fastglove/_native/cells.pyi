@@ -1,32 +1,27 @@
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import Doubles, Int32s, Int64s, UInt16s, UInt32s, UInt64s
 
 def inspect_cells(
-    rows: NDArray[np.int32],
-    columns: NDArray[np.int32],
-    values: NDArray[np.float64],
-    first_id: int,
-    words: int,
+    rows: Int32s, columns: Int32s, values: Doubles, first_id: int, words: int
 ) -> tuple[int, int]: ...
 def file_cells(
-    rows: NDArray[np.int32],
-    columns: NDArray[np.int32],
-    values: NDArray[np.float64],
+    rows: Int32s,
+    columns: Int32s,
+    values: Doubles,
     first_id: int,
     one_triangle: bool,
-    places: NDArray[np.uint32],
+    places: UInt32s,
     blocks: int,
-    out: NDArray[np.uint64],
-    starts: NDArray[np.int64],
+    out: UInt64s,
+    starts: Int64s,
 ) -> None: ...
 def deal_to_rows(
-    records: NDArray[np.uint64],
-    starts: NDArray[np.int64],
+    records: UInt64s,
+    starts: Int64s,
     mirrored: bool,
-    other_words: NDArray[np.int32],
+    other_words: Int32s,
     diagonal_tile: int,
-    ranks: NDArray[np.uint16],
+    ranks: UInt16s,
     first_rank: int,
-    cursors: NDArray[np.int64],
-    out: NDArray[np.uint64] | None,
+    cursors: Int64s,
+    out: UInt64s | None,
 ) -> None: ...

@@ -5,7 +5,6 @@ cdef extern from "kernels.h" nogil:
         WIDEST
         GROUP
         LOTS
-        LONGEST_ROW
         DOCUMENT_END
         TEXT_END
 

@@ -1,4 +1,3 @@
-VARIANTS: tuple[str, ...]
 PADDING: int
 DOCUMENT_END_ID: int
 TEXT_END_ID: int

@@ -5,7 +5,6 @@ cdef extern from "kernels.h":
     const Kernels *avx2_kernels()
     const Kernels *avx512_kernels()
 
-VARIANTS = ("avx512", "avx2", "baseline")
 PADDING = WIDEST
 DOCUMENT_END_ID = DOCUMENT_END
 TEXT_END_ID = TEXT_END
@@ -21,7 +20,7 @@ cdef const Kernels *find(str name):
 
 def runnable():
     """The variants that run here, fastest first."""
-    return [name for name in VARIANTS if find(name) != NULL]
+    return [name for name in ("avx512", "avx2", "baseline") if find(name) != NULL]
 
 
 cdef class Simd:

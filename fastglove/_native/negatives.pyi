@@ -1,12 +1,11 @@
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import Floats, UInt16s
 
 class Noise:
     def __init__(
         self,
-        row_masses: NDArray[np.float32],
-        column_masses: NDArray[np.float32],
-        local_ids: NDArray[np.uint16],
+        row_masses: Floats,
+        column_masses: Floats,
+        local_ids: UInt16s,
         weight: float,
         one_triangle: bool,
     ) -> None: ...

@@ -1,15 +1,8 @@
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import Bytes, Floats, Int64s
 
 WIDEST_NUMBER: int
 
-def parse_rows(
-    text: bytes, matrix: NDArray[np.float32], spans: NDArray[np.int64]
-) -> tuple[int, int, bool]: ...
+def parse_rows(text: bytes, matrix: Floats, spans: Int64s) -> tuple[int, int, bool]: ...
 def format_rows(
-    labels: bytes,
-    matrix: NDArray[np.float32],
-    separator: int,
-    decimals: int,
-    out: NDArray[np.uint8],
+    labels: bytes, matrix: Floats, separator: int, decimals: int, out: Bytes
 ) -> int: ...

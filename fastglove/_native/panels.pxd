@@ -2,8 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-cdef extern from *:
-    void __builtin_prefetch(const void *) nogil
+from .prefetch cimport prefetch
 
 cdef enum:
     WIDTH = 16  # one cache line a row
@@ -35,7 +34,7 @@ cdef inline void multiply_panel(
         for k in range(WIDTH):
             total[k] = 0 if panel else out[row * WIDTH + k]
         for at in range(starts[row], starts[row + 1] if panel else 0):
-            __builtin_prefetch(panel + <Py_ssize_t>columns[min(at + AHEAD, last)] * WIDTH)
+            prefetch(panel + <Py_ssize_t>columns[min(at + AHEAD, last)] * WIDTH)
             cells = <float *>panel + <Py_ssize_t>columns[at] * WIDTH
             value = values[at] if values else 1
             for k in range(WIDTH):
@@ -45,7 +44,7 @@ cdef inline void multiply_panel(
         for k in range(WIDTH if panel and out else 0):
             out[row * WIDTH + k] = total[k]
         for at in range(starts[row], starts[row + 1] if back else 0):
-            __builtin_prefetch(back + <Py_ssize_t>columns[min(at + AHEAD, last)] * WIDTH)
+            prefetch(back + <Py_ssize_t>columns[min(at + AHEAD, last)] * WIDTH)
             cells = back + <Py_ssize_t>columns[at] * WIDTH
             value = values[at] if values else 1
             for k in range(WIDTH):

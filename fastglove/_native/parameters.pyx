@@ -6,9 +6,7 @@ from libc.string cimport memcpy, memmove
 import numpy as np
 
 from .hashing cimport mix, unit_interval
-
-cdef extern from *:
-    void __builtin_prefetch(const void *) nogil
+from .prefetch cimport prefetch
 
 
 def draw_uniform(
@@ -39,7 +37,7 @@ def gather_in_place(float[:, ::1] rows, const uint32_t[::1] sources, Py_ssize_t 
             while sources[row] != start:
                 ahead = sources[ahead]
                 for at in range(0, dim, 16):
-                    __builtin_prefetch(&rows[ahead, at])
+                    prefetch(&rows[ahead, at])
                 memcpy(&rows[row, 0], &rows[sources[row], 0], size)
                 row = sources[row]
                 moved[row] = True

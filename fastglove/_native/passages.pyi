@@ -1,25 +1,20 @@
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import Floats, Int32s, Int64s
 
 class Cutter:
     passages: int
     spread: memoryview
     def __init__(self, words: int, longest: int, whole_texts: bool) -> None: ...
-    def cut(self, ids: NDArray[np.int32]) -> NDArray[np.int32]: ...
+    def cut(self, ids: Int32s) -> Int32s: ...
 
 def take_sides(
-    ids: NDArray[np.int32],
-    bounds: NDArray[np.int64],
-    keep_chances: NDArray[np.float32],
-    rest_chance: float,
-    seed: int,
-) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...
+    ids: Int32s, bounds: Int64s, keep_chances: Floats, rest_chance: float, seed: int
+) -> tuple[Int32s, Int64s]: ...
 def step_words(
-    matrix: NDArray[np.float32],
-    squares: NDArray[np.float32] | None,
-    gradients: NDArray[np.float32],
-    words: NDArray[np.int32],
-    starts: NDArray[np.int64],
+    matrix: Floats,
+    squares: Floats | None,
+    gradients: Floats,
+    words: Int32s,
+    starts: Int64s,
     rate: float,
     bits: int,
     part: int,

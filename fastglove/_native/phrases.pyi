@@ -1,14 +1,9 @@
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import Int32s, Int64s
 
 class PhraseJoiner:
     def __init__(
-        self,
-        words: NDArray[np.int32],
-        lengths: NDArray[np.int32],
-        phrase_results: NDArray[np.int32],
-        results: NDArray[np.int32],
+        self, words: Int32s, lengths: Int32s, phrase_results: Int32s, results: Int32s
     ) -> None: ...
-    def join(self, ids: NDArray[np.int32], gap: int) -> None: ...
+    def join(self, ids: Int32s, gap: int) -> None: ...
 
-def add_counts(ids: NDArray[np.int32], counts: NDArray[np.int64]) -> int: ...
+def add_counts(ids: Int32s, counts: Int64s) -> int: ...

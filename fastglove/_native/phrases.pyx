@@ -6,9 +6,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 import numpy as np
 
 from .dispatch cimport TEXT_END
-
-cdef extern from *:
-    void __builtin_prefetch(const void *) nogil
+from .prefetch cimport prefetch
 
 ctypedef struct Edge:
     int32_t start, word, end  # `start` is 0 where the slot is empty, and else a node + 1
@@ -87,7 +85,7 @@ cdef class PhraseJoiner:
                     tried += sieve[hash_of(ids[at], ids[at + 1]) >> (64 - SIEVE_BITS)]
                 for n in range(tried):
                     at = firsts[n]
-                    __builtin_prefetch(self.edges + (hash_of(ids[at], ids[at + 1]) >> self.shift))
+                    prefetch(self.edges + (hash_of(ids[at], ids[at + 1]) >> self.shift))
                 for n in range(tried):
                     if not found or firsts[n] > lasts[found - 1]:
                         at = firsts[found] = firsts[n]

@@ -1,7 +1,6 @@
 from libc.stdint cimport int32_t
 
-cdef extern from *:
-    void __builtin_prefetch(const void *) nogil
+from .prefetch cimport prefetch
 
 cdef enum:
     AHEAD = 4
@@ -22,7 +21,7 @@ cdef inline void add_rows(
     while at < end:
         for n in range(at + AHEAD, min(at + AHEAD + 4, end + AHEAD, rows.shape[0])):
             for k in range((dim + LINE - 1) // LINE):
-                __builtin_prefetch(&matrix[rows[n], 0] + k * LINE)
+                prefetch(&matrix[rows[n], 0] + k * LINE)
         a = &matrix[rows[at], 0]
         if at + 4 > end:
             for k in range(dim):

@@ -1,6 +1,3 @@
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import Floats, Int32s, Int64s
 
-def sum_rows(
-    matrix: NDArray[np.float32], rows: NDArray[np.int32], starts: NDArray[np.int64]
-) -> NDArray[np.float32]: ...
+def sum_rows(matrix: Floats, rows: Int32s, starts: Int64s) -> Floats: ...

@@ -1,19 +1,14 @@
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import Floats, Int32s, UInt32s
 
 def translate(
-    ids: NDArray[np.int32],
-    word_ids: NDArray[np.int32] | None,
-    keep_chances: NDArray[np.float32] | None,
+    ids: Int32s,
+    word_ids: Int32s | None,
+    keep_chances: Floats | None,
     first_token: int,
     seed: int,
     whole: bool,
 ) -> int: ...
-def tally(ids: NDArray[np.int32], counts: NDArray[np.uint32]) -> None: ...
+def tally(ids: Int32s, counts: UInt32s) -> None: ...
 def scatter(
-    ids: NDArray[np.int32],
-    first: int,
-    first_word: int,
-    cursors: NDArray[np.uint32],
-    positions: NDArray[np.uint32],
+    ids: Int32s, first: int, first_word: int, cursors: UInt32s, positions: UInt32s
 ) -> None: ...

@@ -4,9 +4,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from .dispatch cimport DOCUMENT_END, TEXT_END
 from .hashing cimport mix, unit_interval
-
-cdef extern from *:
-    void __builtin_prefetch(const void *, int) nogil
+from .prefetch cimport prefetch
 
 cdef enum:
     IDS_AT_ONCE = 512
@@ -74,7 +72,7 @@ def scatter(
             for n in range(found):
                 targets[n] = cursors[ids[chosen[n]]]
                 cursors[ids[chosen[n]]] += 1
-                __builtin_prefetch(&positions[targets[n]], 1)
+                prefetch(&positions[targets[n]], 1)
             for n in range(found):
                 positions[targets[n]] = first + chosen[n]
             start += IDS_AT_ONCE

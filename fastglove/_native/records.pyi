@@ -1,36 +1,27 @@
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import Doubles, Floats, Int32s, Int64s, UInt64s
 
 def combine(
-    records: NDArray[np.uint64],
-    part_starts: NDArray[np.int64],
+    records: UInt64s,
+    part_starts: Int64s,
     block_size: int,
     floats: bool,
     unit: float,
-    scratch: NDArray[np.uint64],
-    out: NDArray[np.uint64],
-    out_starts: NDArray[np.int64],
+    scratch: UInt64s,
+    out: UInt64s,
+    out_starts: Int64s,
 ) -> None: ...
 def first_invalid(
-    records: NDArray[np.uint64],
-    starts: NDArray[np.int64],
-    row_words: NDArray[np.int32],
-    column_words: NDArray[np.int32],
+    records: UInt64s, starts: Int64s, row_words: Int32s, column_words: Int32s
 ) -> int: ...
 def add_weights(
-    records: NDArray[np.uint64],
-    starts: NDArray[np.int64],
+    records: UInt64s,
+    starts: Int64s,
     x_max: float,
     alpha: float,
-    row_scales: NDArray[np.float32],
-    column_scales: NDArray[np.float32],
-    by_row: NDArray[np.float64],
-    by_column: NDArray[np.float64],
+    row_scales: Floats,
+    column_scales: Floats,
+    by_row: Doubles,
+    by_column: Doubles,
     squares: float,
 ) -> float: ...
-def add_counts(
-    records: NDArray[np.uint64],
-    starts: NDArray[np.int64],
-    by_row: NDArray[np.float64],
-    by_column: NDArray[np.float64],
-) -> None: ...
+def add_counts(records: UInt64s, starts: Int64s, by_row: Doubles, by_column: Doubles) -> None: ...

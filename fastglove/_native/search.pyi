@@ -1,13 +1,9 @@
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import Floats, Int64s
 from .dispatch import Simd
 
-def narrow_products(
-    simd: Simd, rows: NDArray[Any], probes: NDArray[np.float32] | None = None
-) -> NDArray[np.float32]: ...
-def largest(
-    scores: NDArray[np.float32], count: int
-) -> tuple[NDArray[np.intp], NDArray[np.float32]]: ...
+def narrow_products(simd: Simd, rows: NDArray[Any], probes: Floats | None = None) -> Floats: ...
+def largest(scores: Floats, count: int) -> tuple[Int64s, Floats]: ...

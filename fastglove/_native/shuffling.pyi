@@ -1,4 +1,3 @@
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import UInt64s
 
-def shuffle(records: NDArray[np.uint64], seed: int) -> None: ...
+def shuffle(records: UInt64s, seed: int) -> None: ...

@@ -1,13 +1,12 @@
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import Floats, Int32s, Int64s
 
 PANEL_WIDTH: int
 
 def multiply(
-    starts: NDArray[np.int32 | np.int64],
-    columns: NDArray[np.int32 | np.int64],
-    values: NDArray[np.float32],
-    block: NDArray[np.float32],
-    product: NDArray[np.float32],
-    back: NDArray[np.float32] | None,
+    starts: Int32s | Int64s,
+    columns: Int32s | Int64s,
+    values: Floats,
+    block: Floats,
+    product: Floats,
+    back: Floats | None,
 ) -> None: ...

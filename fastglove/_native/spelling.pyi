@@ -1,27 +1,20 @@
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import Floats, Int32s, Int64s, UInt32s
 
 PANEL_WIDTH: int
 
-def hash_ngrams(
-    letters: NDArray[np.uint32], word_starts: NDArray[np.int64]
-) -> tuple[NDArray[np.uint32], NDArray[np.int64]]: ...
+def hash_ngrams(letters: UInt32s, word_starts: Int64s) -> tuple[UInt32s, Int64s]: ...
 def find_ngrams(
-    hashes: NDArray[np.uint32],
-    starts: NDArray[np.int64],
-    keys: NDArray[np.uint32],
-    buckets: NDArray[np.int32],
-    shift: int,
-) -> NDArray[np.int32]: ...
+    hashes: UInt32s, starts: Int64s, keys: UInt32s, buckets: Int32s, shift: int
+) -> Int32s: ...
 
 class Ridge:
     def __init__(
         self,
-        starts: NDArray[np.int64],
-        ngrams: NDArray[np.int32],
+        starts: Int64s,
+        ngrams: Int32s,
         size: int,
-        scales: NDArray[np.float32],
-        weights: NDArray[np.float32],
+        scales: Floats,
+        weights: Floats,
         penalty: float,
     ) -> None: ...
-    def solve(self, panel: NDArray[np.float32], steps: int, space: NDArray[np.float32]) -> None: ...
+    def solve(self, panel: Floats, steps: int, space: Floats) -> None: ...

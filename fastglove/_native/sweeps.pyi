@@ -1,10 +1,8 @@
 from enum import IntEnum
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fastglove._native.dispatch import Simd
-from fastglove._native.negatives import Noise
+from .arrays import Floats, Int64s, UInt64s
+from .dispatch import Simd
+from .negatives import Noise
 
 CHUNK_RECORDS: int
 
@@ -19,21 +17,14 @@ class Step(IntEnum):
     SUM_CONTEXTS = 3
 
 class Side:
-    def __init__(
-        self,
-        vectors: NDArray[np.float32],
-        scalars: NDArray[np.float32],
-        squares: NDArray[np.float32],
-    ) -> None: ...
+    def __init__(self, vectors: Floats, scalars: Floats, squares: Floats) -> None: ...
 
 class TileMap:
     def __init__(self, blocks: int) -> None: ...
-    def add(
-        self, stripe: int, first_tile: int, starts: NDArray[np.int64], records: NDArray[np.uint64]
-    ) -> None: ...
+    def add(self, stripe: int, first_tile: int, starts: Int64s, records: UInt64s) -> None: ...
 
 class Tie:
-    def __init__(self, shares: NDArray[np.float32], signs: NDArray[np.float32]) -> None: ...
+    def __init__(self, shares: Floats, signs: Floats) -> None: ...
 
 class Workspace:
     def __init__(self, block_size: int) -> None: ...
@@ -60,7 +51,7 @@ class Sweep:
         epoch: int,
         mirrored: bool,
         share: tuple[float, float],
-        scales: NDArray[np.float32] | None,
+        scales: Floats | None,
         tie: Tie | None,
     ) -> None: ...
     def cancel(self) -> None: ...
@@ -69,10 +60,5 @@ class Sweep:
     def work(self, space: Workspace, in_memory: TileMap, enough: int) -> tuple[int, int | None]: ...
     def loss(self) -> float: ...
     def train(
-        self,
-        space: Workspace,
-        task: int,
-        first_tile: int,
-        starts: NDArray[np.int64],
-        records: NDArray[np.uint64],
+        self, space: Workspace, task: int, first_tile: int, starts: Int64s, records: UInt64s
     ) -> None: ...

@@ -19,9 +19,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 import numpy as np
 
-from .dispatch cimport (
-    LONGEST_ROW, LOTS, WIDEST, Block, Record, Rule, Sampling, Scalars, Simd, Update, Visits
-)
+from .dispatch cimport LOTS, WIDEST, Block, Record, Rule, Sampling, Scalars, Simd, Update, Visits
 from .hashing cimport mix
 from .negatives cimport Dealer, Noise
 from .waiting cimport add_one, load, nap, publish
@@ -152,7 +150,7 @@ cdef class Sweep:
         """`mirrored` marks the second sweep over one stored triangle, which skips the diagonal.
         `share` is the part of the cells to visit, from (0, 1) for all. With `tie`, a third round
         of tasks joins the sides of each block."""
-        if rows.vectors.shape[2] > LONGEST_ROW or rows.vectors.shape[2] % simd.lanes:
+        if rows.vectors.shape[2] % simd.lanes:
             raise ValueError("the rows do not fit the registers")
         self.simd, self.rows, self.columns, self.noise = simd, rows, columns, noise
         if (loss == Loss.LOGISTIC) != (noise is not None) or (

@@ -14,9 +14,7 @@ from .characters cimport (
 )
 from .dispatch cimport DOCUMENT_END, TEXT_END
 from .hashing cimport mix
-
-cdef extern from *:
-    void __builtin_prefetch(const void *) nogil
+from .prefetch cimport prefetch
 
 cdef enum:
     WORDS_AT_ONCE = 32  # their slots are fetched together
@@ -105,7 +103,7 @@ cdef class TokenTable:
         self.slots, self.bits = slots, bits
         for index in range(self.size):
             if index + 16 < self.size:
-                __builtin_prefetch(self.home(self.token(index + 16)))
+                prefetch(self.home(self.token(index + 16)))
             slot = self.token(index).hash >> (64 - bits)
             while slots[slot]:
                 slot = (slot + 1) & mask
@@ -122,7 +120,7 @@ cdef class TokenTable:
 
     cdef inline void prefetch_entry(self, Token token) noexcept nogil:
         cdef uint32_t slot = self.home(token)[0]
-        __builtin_prefetch(self.entries + slot - (slot > 0))
+        prefetch(self.entries + slot - (slot > 0))
 
     cdef inline size_t slot_of(self, Token token) noexcept nogil:
         """The slot that holds the token, or else the empty one that would."""
@@ -231,7 +229,7 @@ cdef class TokenTable:
                         too_long += 1
                         continue
                     tokens[waiting] = token_at(text + start, length, end - start)
-                    __builtin_prefetch(self.home(tokens[waiting]))
+                    prefetch(self.home(tokens[waiting]))
                     places[waiting] = found
                     waiting += 1
                     found += 1
@@ -253,7 +251,7 @@ cdef class TokenTable:
         with nogil:
             for at in range(numbers.shape[0]):
                 if at + 16 < numbers.shape[0]:
-                    __builtin_prefetch(distinct.home(hashed(numbers[at + 16], 0, NULL, 8)))
+                    prefetch(distinct.home(hashed(numbers[at + 16], 0, NULL, 8)))
                     distinct.prefetch_entry(hashed(numbers[at + 8], 0, NULL, 8))
                 if numbers[at] == INT64_MIN:
                     ids[at] = DOCUMENT_END
@@ -275,7 +273,7 @@ cdef class TokenTable:
         with nogil:
             for index in range(other.size):
                 if index + 16 < other.size:
-                    __builtin_prefetch(self.home(other.token(index + 16)))
+                    prefetch(self.home(other.token(index + 16)))
                     self.prefetch_entry(other.token(index + 8))
                 own_ids[index] = self.add(other.token(index), other.entries[index].count)
 
@@ -293,7 +291,7 @@ cdef class TokenTable:
             for n in range(size):
                 held[n] = data = (<str?>listed[first + n]).encode("utf-8", "surrogatepass")
                 batch[n] = token_at(data, len(data), len(data))
-                __builtin_prefetch(self.home(batch[n]))
+                prefetch(self.home(batch[n]))
             for n in range(size):
                 if 0 < batch[n].length <= 0xffff:
                     ids[first + n] = self.add(batch[n], 0)
@@ -357,7 +355,7 @@ cdef class TokenTable:
                 size = min(<size_t>ids.shape[0] - first, <size_t>WORDS_AT_ONCE)
                 for n in range(size):
                     batch[n] = token_at(&text[at], packed_length(&text[at], end - at), end - at)
-                    __builtin_prefetch(self.home(batch[n]))
+                    prefetch(self.home(batch[n]))
                     at += batch[n].length + 1
                 for n in range(size):
                     self.prefetch_entry(batch[n])

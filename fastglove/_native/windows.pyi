@@ -1,15 +1,8 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from fastglove._native.dispatch import Simd
+from .arrays import Int32s, Int64s, UInt16s, UInt32s, UInt64s
+from .dispatch import Simd
 
 def count_head(
-    simd: Simd,
-    ids: NDArray[np.int32],
-    start: int,
-    stop: int,
-    weights: NDArray[np.uint32],
-    table: NDArray[np.uint64],
+    simd: Simd, ids: Int32s, start: int, stop: int, weights: UInt32s, table: UInt64s
 ) -> None: ...
 
 class ColumnCounter:
@@ -17,20 +10,20 @@ class ColumnCounter:
     def __init__(
         self,
         simd: Simd,
-        word_at: NDArray[np.int32],
-        places: NDArray[np.uint32],
-        weights: NDArray[np.uint32],
+        word_at: Int32s,
+        places: UInt32s,
+        weights: UInt32s,
         symmetric: bool,
-        found: NDArray[np.uint64],
-        found_columns: NDArray[np.uint16],
+        found: UInt64s,
+        found_columns: UInt16s,
     ) -> None: ...
     def count(
         self,
-        ids: NDArray[np.int32],
-        positions: NDArray[np.uint32],
-        starts: NDArray[np.uint32],
-        heads: NDArray[np.uint64],
+        ids: Int32s,
+        positions: UInt32s,
+        starts: UInt32s,
+        heads: UInt64s,
         stripe: int,
         unit: float,
     ) -> bool: ...
-    def take(self, records: NDArray[np.uint64]) -> NDArray[np.int64]: ...
+    def take(self, records: UInt64s) -> Int64s: ...

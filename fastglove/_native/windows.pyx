@@ -11,10 +11,8 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 import numpy as np
 
 from .dispatch cimport WIDEST, Record, Simd, Windows
+from .prefetch cimport prefetch
 from .records cimport PART_BITS, PART_MASK, as_bits, upper_part
-
-cdef extern from *:
-    void __builtin_prefetch(const void *, int) nogil
 
 cdef enum:
     NEIGHBOURS_AT_ONCE = 2048  # they stay in the first-level cache
@@ -269,8 +267,8 @@ cdef class ColumnCounter:
                     row.records, ends[tile] = ends[tile], ends[tile] + row.records
             for at in range(self.filled):
                 if at + 32 < self.filled:
-                    __builtin_prefetch(rows + found[at + 32].key, 1)
-                    __builtin_prefetch(out + rows[found[at + 16].key].records, 1)
+                    prefetch(rows + found[at + 32].key, 1)
+                    prefetch(out + rows[found[at + 16].key].records, 1)
                 row = rows + found[at].key
                 out[row.records] = Record(row.place << 16 | columns[at], found[at].value)
                 row.records += 1

@@ -1,5 +1,7 @@
 """Every error that a user's input or machine can cause."""
 
+import sys
+import warnings
 from importlib import import_module
 from types import ModuleType
 
@@ -53,6 +55,14 @@ class UnknownGroupError(SettingError, KeyError):
 
 class FastGloveWarning(UserWarning):
     """Part of an input was left out."""
+
+
+def warn(message: str) -> None:
+    """As from the user's own line, however deep in the package this is called."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastglove."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, FastGloveWarning, stacklevel=level)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -43,10 +43,7 @@ class Resources:
 
     @classmethod
     def resolve(
-        cls,
-        threads: int | None = None,
-        memory: Memory = None,
-        workdir: StrPath | None = None,
+        cls, threads: int | None = None, memory: Memory = None, workdir: StrPath | None = None
     ) -> "Resources":
         if workdir is not None and not (os.path.isdir(workdir) and os.access(workdir, os.W_OK)):
             raise SettingError(f"workdir {os.fspath(workdir)!r} is not a folder that we can write")

@@ -100,9 +100,13 @@ def describe(value: object) -> str:
     return f"{type(value).__name__} {value!r:.40}"
 
 
-def listed(names: Sequence[Any], most: int = 12) -> str:
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[Any], most: int = 20) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(f"{name!r:.40}" for name in names[:most]) + more
+    return ", ".join(f"{name!r:.40}" for name in names[:most]) + more or "none"
 
 
 def first_unwritable(words: list[str], spaces_fit: bool = False) -> str | None:

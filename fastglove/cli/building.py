@@ -124,25 +124,16 @@ def merge(
     for path in inputs:
         StoredFolder(path, kind)
     check_output_folder(output, kind, inputs)
+    machine = shared.take_machine(options)
     if kind == "vocabulary":
         if weights:
             raise click.UsageError("--weight is for counts, and these are vocabularies")
         vocabularies = map(fastglove.Vocabulary.load, inputs)
-        _save(
-            fastglove.Vocabulary.merge(vocabularies, min_count, **shared.take_machine(options)),
-            output,
-            quiet,
-        )
-        return
-    with show_progress(quiet) as progress:
-        counts = add(
-            inputs,
-            weights or None,
-            min_count=min_count,
-            progress=progress,
-            **shared.take_machine(options),
-        )
-    _save(counts, output, quiet)
+        total: Any = fastglove.Vocabulary.merge(vocabularies, min_count, **machine)
+    else:
+        with show_progress(quiet) as progress:
+            total = add(inputs, weights or None, min_count=min_count, progress=progress, **machine)
+    _save(total, output, quiet)
 
 
 @click.command()
@@ -165,14 +156,8 @@ def svd(inputs: tuple[str, ...], output: str, quiet: bool, **options: Any) -> No
     stop_words = read_words(stop_path, options["encoding"], may_be_empty=True) if stop_path else []
     source = _source(inputs, output, "vectors", options)
     with show_progress(quiet) as progress, source.client() as client:
-        vectors = svd(
-            source.open(),
-            stop_words=stop_words,
-            client=client,
-            progress=progress,
-            **given(options),
-            **source.machine,
-        )
+        asked: Options = given(options) | source.machine | {"stop_words": stop_words}
+        vectors = svd(source.open(), client=client, progress=progress, **asked)
     _save(vectors, output, quiet)
 
 

@@ -118,9 +118,10 @@ text_but_columns = together(
     errors,
 )
 text = together(text_but_columns, table_columns)
+vocabulary = option("--vocabulary", metavar="PATH", help="Use the words of this file or folder.")
 counting = together(
     declared(*(field.name for field in fields(settings.CountSettings))),
-    option("--vocabulary", metavar="PATH", help="Use these words: a text file or a saved folder."),
+    vocabulary,
     flag("--records", help="INPUT is a Stanford record file, and --vocabulary its vocabulary."),
     option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster."),
 )
@@ -166,13 +167,7 @@ def process_budget(memory: int | str) -> Budget:
 def take_corpus(inputs: Sequence[str], options: Options) -> "Corpus":
     from fastglove.text.word_lists import read_words
 
-    text = take(
-        options,
-        *(field.name for field in fields(settings.TextSettings)),
-        "prose",
-        "encoding",
-        "errors",
-    )
+    text = take(options, *vars(settings.TextSettings()), "prose", "encoding", "errors")
     table = take(options, "column", "group", "item", "order", "baskets", "author")
     table |= take(options, "headings", "delimiter", "quoting", "missing")
     encoding, phrase_list = text.get("encoding", "utf-8"), options.pop("phrase_list", None)

@@ -1,6 +1,5 @@
 """Commands that read vectors: neighbors, analogy, evaluate and export."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -11,7 +10,7 @@ import click
 
 import fastglove
 from fastglove import settings
-from fastglove._runtime.errors import FastGloveWarning, InputError, SettingError, UnknownWordError
+from fastglove._runtime.errors import InputError, SettingError, UnknownWordError, warn
 from fastglove._runtime.words import printable
 from fastglove.cli import options as shared
 from fastglove.cli.options import flag, option
@@ -28,7 +27,7 @@ vectors_input = shared.together(
     option("--limit", type=int, help="Read only the first words of VECTORS."),
     shared.encoding,
 )
-topn = option("-n", "--topn", default=10, help="How many words to list.")
+topn = option("-n", "--topn", default=10, help=settings.HELP["topn"])
 method = option(
     "--method", default="add", type=settings.ANALOGY_METHODS, help="3CosAdd or 3CosMul."
 )
@@ -62,12 +61,8 @@ def neighbors(
     words: list[str],
     negative: list[str],
     candidates: str | None,
-    exclude: list[str],
-    at_least: float | None,
-    topn: int,
-    method: str,
     as_json: bool,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """List the words nearest to each of WORDS.
 
@@ -75,21 +70,15 @@ def neighbors(
     """
     from fastglove.text.word_lists import read_words
 
-    space = fastglove.Vectors.load(vectors, **reading)
-    among = read_words(candidates, reading["encoding"]) if candidates else None
+    encoding = options.pop("encoding")
+    space = fastglove.Vectors.load(vectors, limit=options.pop("limit"), encoding=encoding)
+    among = read_words(candidates, encoding) if candidates else None
     if among and (unknown := [word for word in among if word not in space]):
         message = f"{len(unknown):,} of the candidates are not in the vocabulary: {unknown[0]!r}"
-        warnings.warn(message + ", ..." * (len(unknown) > 1), FastGloveWarning, stacklevel=1)
+        warn(message + ", ..." * (len(unknown) > 1))
     with suggesting(space.words):
-        found = space.most_similar_batch(
-            words,
-            [negative] * len(words),
-            topn,
-            method=method,
-            candidates=among,
-            exclude=exclude,
-            at_least=at_least,
-        )
+        negatives = [negative] * len(words)
+        found = space.most_similar_batch(words, negatives, candidates=among, **options)
     _note_unseen(space, [*words, *negative])
     if as_json:
         print_json({word: _listed(near) for word, near in zip(words, found, strict=True)})

@@ -35,7 +35,7 @@ study = shared.together(
     shared.as_json,
     shared.recipe,
     shared.declared(*_SETTINGS),
-    option("--vocabulary", metavar="PATH", help="Use these words: a text file or a saved folder."),
+    shared.vocabulary,
     option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster."),
     shared.text,
     shared.machine,

@@ -1,6 +1,5 @@
 """Stage two: from the tallied words of a text to its vocabulary."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -9,14 +8,14 @@ import numpy as np
 
 from fastglove import tuning
 from fastglove._io.spool import Spool
-from fastglove._runtime.errors import FastGloveWarning
+from fastglove._runtime.errors import warn
 from fastglove._runtime.resources import Resources
 from fastglove.counts.machines import Machines
 from fastglove.counts.phrase_finding import find_phrases
 from fastglove.counts.word_ids import look_up
 from fastglove.memory import Share
 from fastglove.settings import CountSettings, TextSettings
-from fastglove.text.corpus import Corpus
+from fastglove.text.corpus import Corpus, is_split_by_default
 from fastglove.text.lexicon import Lexicon
 from fastglove.text.phrases import as_one_word
 from fastglove.text.vocabulary import Vocabulary
@@ -44,9 +43,8 @@ def choose_vocabulary(
     if supplied is not None:
         return _given_words(corpus, text, runs, settings, supplied, machines)
     if not text.phrases:
-        return Vocabulary(
-            *frequent_words(runs, text.stop_words, min_count, max_vocab, resources), text
-        )
+        found = frequent_words(runs, text.stop_words, min_count, max_vocab, resources)
+        return Vocabulary(*found, text)
     singles = frequent_words(runs, text.stop_words, min_count, None, resources)[0]
     while True:
         spellings = list(map(as_one_word, text.phrases))
@@ -60,9 +58,8 @@ def choose_vocabulary(
             chosen.intersection_update(vocabulary.words)
             if chosen.issuperset(spellings) or not corpus.finds_phrases:
                 return vocabulary
-        text = replace(
-            text, phrases=tuple(compress(text.phrases, map(chosen.__contains__, spellings)))
-        )
+        kept = compress(text.phrases, map(chosen.__contains__, spellings))
+        text = replace(text, phrases=tuple(kept))
 
 
 def _given_words(
@@ -110,16 +107,12 @@ def _tallied(
 
 
 def warn_of_raw_prose(corpus: Corpus, vocabulary: Vocabulary) -> None:
-    words = vocabulary.words[:_WORDS_TO_JUDGE] if corpus.has_default_tokenizer else []
+    words = vocabulary.words[:_WORDS_TO_JUDGE] if is_split_by_default(corpus) else []
     known = set(words)
-    twins = [
-        w
-        for w in words
-        if (bare := w.strip(_PUNCTUATION)) != w and bare.isalpha() and bare in known
-    ]
+    stripped = ((word, word.strip(_PUNCTUATION)) for word in words)
+    twins = [word for word, bare in stripped if bare != word and bare.isalpha() and bare in known]
     if len(twins) > max(2, _ATTACHED_SHARE * len(words)):
-        message = (
+        warn(
             f"{corpus} has many words with punctuation attached, such as {twins[0]!r}: "
             "for raw text, use --prose (prose=True)"
         )
-        warnings.warn(message, FastGloveWarning, stacklevel=2)

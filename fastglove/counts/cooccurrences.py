@@ -16,12 +16,8 @@ from fastglove.store.importing import store_cells
 from fastglove.store.passages import Passages
 from fastglove.store.records import RecordStore
 from fastglove.store.saving import open_store, write_store
-from fastglove.store.stanford_files import (
-    RecordFile,
-    format_vocabulary,
-    write_records,
-)
-from fastglove.text.vocabulary import Vocabulary
+from fastglove.store.stanford_files import RecordFile, format_vocabulary, write_records
+from fastglove.text.vocabulary import Vocabulary, read_vocabulary, write_vocabulary
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -81,7 +77,7 @@ class Cooccurrences:
         settings = self.settings and asdict(self.settings)
         details: dict[str, Any] = {"nnz": self.nnz, "counting": settings}
         with write_folder(path, "counts", details) as folder:
-            details |= self.vocabulary.write(folder) | write_store(self.store, folder)
+            details |= write_vocabulary(self.vocabulary, folder) | write_store(self.store, folder)
             if self.word_order is not None:
                 folder.array("word_order", self.word_order)
 
@@ -95,7 +91,7 @@ class Cooccurrences:
         folder = StoredFolder(path, "counts")
         settings = folder.details["counting"] and CountSettings.stored(folder.details["counting"])
         order = folder.array("word_order") if "word_order.npy" in folder.files else None
-        return cls(Vocabulary.read(folder), open_store(folder), settings, order)
+        return cls(read_vocabulary(folder), open_store(folder), settings, order)
 
     @documented
     def to_scipy(self, *, threads: int | None = None, memory: Memory = None) -> "csr_array":

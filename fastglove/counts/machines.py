@@ -75,13 +75,10 @@ class ThisMachine:
         is_last: bool = True,
     ) -> RecordStore:
         ids, self._latest = self.word_ids(lexicon), None
-        memory, progress = (
-            (self._memory, self._progress)
-            if is_last
-            else (self._memory.interim(self._text.memory), None)
-        )
         if is_last:
-            self._text = ReadText()
+            memory, progress, self._text = self._memory, self._progress, ReadText()
+        else:
+            memory, progress = self._memory.interim(self._text.memory), None
         if is_tight := memory.is_tight(ids.memory):
             trim()
         store = count_pairs(ids, settings, thinning, memory, progress)

@@ -119,9 +119,8 @@ class _Union:
         places = np.full(len(words), -1, np.int32)
         places[kept] = np.arange(len(kept))
         chosen = [words[at] for at in kept.tolist()]
-        return Vocabulary(
-            chosen, counts[kept] if self._are_known else None, self._first.text
-        ), places
+        totals = counts[kept] if self._are_known else None
+        return Vocabulary(chosen, totals, self._first.text), places
 
 
 def _opened(

@@ -148,15 +148,10 @@ def _windows(text: WordIds, settings: CountSettings, memory: MemoryPlan) -> tupl
 
 
 def _check_disk(
-    counts: NDArray[np.int64],
-    window: float,
-    symmetric: bool,
-    plan: PairsPlan,
-    resources: Resources,
+    counts: NDArray[np.int64], window: float, symmetric: bool, plan: PairsPlan, resources: Resources
 ) -> None:
-    size = expected_records(counts, window, symmetric) * RECORD_BYTES - max(
-        0, min(plan.kept_records, plan.spare)
-    )
+    in_memory = max(0, min(plan.kept_records, plan.spare))
+    size = expected_records(counts, window, symmetric) * RECORD_BYTES - in_memory
     if plan.chunks > 1:
         # The runs of the top level, and the full levels below it, are on disk together.
         run_chunks = 1

@@ -1,7 +1,5 @@
 """Keeping a text's documents beside its counts, for training vectors of documents."""
 
-from dataclasses import replace
-
 from fastglove._io.spool import Spool
 from fastglove._runtime.threads import Workers
 from fastglove.counts.word_ids import WordIds
@@ -18,7 +16,7 @@ def keep_passages(corpus: Corpus, ids: WordIds, memory: MemoryPlan) -> Passages:
     whole_texts = not (isinstance(source, Files) or source.is_tokenized)
     spool = Spool(memory.resources, memory.resources.share(Share.PASSAGES))
     with Workers(memory.reading().threads) as workers:
-        blocks = replace(ids, blocks=ids.blocks[:]).take(workers, whole=True)
+        blocks = ids.copy().take(workers, whole=True)
         passages = Passages(blocks, len(ids.counts), whole_texts, spool)
     memory.hold_passages(passages.memory, passages.size, schedule(passages.count)[1])
     return passages

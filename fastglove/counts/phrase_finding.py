@@ -14,7 +14,7 @@ from fastglove import tuning
 from fastglove.counts.machines import Machines
 from fastglove.counts.word_ids import Thinning
 from fastglove.settings import CountSettings
-from fastglove.store.records import RecordStore, decode
+from fastglove.store.records import RecordStore
 from fastglove.text.lexicon import Lexicon
 from fastglove.text.phrases import as_one_word
 from fastglove.text.tokenizers import strip_punctuation
@@ -47,12 +47,7 @@ def find_phrases(common: Vocabulary, min_count: int, machines: Machines) -> tupl
 def _bound_pairs(
     store: RecordStore, counts: NDArray[np.int64], tokens: int, min_count: int
 ) -> Iterator[tuple[int, int]]:
-    words = store.geometry.word_at
-    for stripe, tiles in store.read_all():
-        places = np.flatnonzero(decode(tiles.records)[2] >= min_count)
-        rows, columns, meetings = decode(tiles.records[places])
-        blocks = tiles.first_tile + tiles.starts.searchsorted(places, "right") - 1
-        first, second = words[blocks, rows], words[stripe, columns]
+    for first, second, meetings in store.cells(at_least=min_count):
         together = meetings / np.float64(tokens)
         pmi = np.log(together / (counts[first] / tokens * counts[second] / tokens))
         is_bound = (pmi > -tuning.PHRASE_THRESHOLD * np.log(together)) & (first != second)

@@ -1,7 +1,6 @@
 """Stage one, the only pass over the text: it is kept as ids, and its words are tallied."""
 
 import threading
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -15,9 +14,10 @@ from fastglove._io.spool import Spool, StoredArray, fetch
 from fastglove._native.dispatch import DOCUMENT_END_ID
 from fastglove._native.tokens import TokenTable
 from fastglove._runtime.buffers import Buffer
-from fastglove._runtime.errors import FastGloveWarning
+from fastglove._runtime.errors import warn
 from fastglove._runtime.progress import Meter, ProgressCallback
 from fastglove._runtime.threads import PerThread, Workers
+from fastglove._runtime.words import plural
 from fastglove.memory import MemoryPlan, ReadingPlan, Share
 from fastglove.settings import TOKENIZERS
 from fastglove.text.corpus import Corpus
@@ -101,11 +101,9 @@ class _Scanner:
         size = max(2 * self._table.nbytes, len(self._table) * BYTES_PER_TABLE_ENTRY)
         if size > self._plan.table_bytes:
             self.put_away()
-        unsegmented = (
-            unsegmented_bytes(text)
-            if self._tokenizer.needs_spaces and isinstance(text, bytes)
-            else 0
-        )
+        unsegmented = 0.0
+        if self._tokenizer.needs_spaces and isinstance(text, bytes):
+            unsegmented = unsegmented_bytes(text)
         return _Scanned(block, len(text), len(ids) - ends, too_long, unsegmented)
 
     def put_away(self) -> None:
@@ -188,15 +186,11 @@ def _tasks(
 
 def warn_of_losses(corpus: Corpus, text: ReadText) -> None:
     if text.too_long:
-        tokens = "1 token" if text.too_long == 1 else f"{text.too_long:,} tokens"
-        message = f"{corpus}: dropped {tokens} longer than {corpus.tokenizer().longest:,} bytes"
-        warnings.warn(message, FastGloveWarning, stacklevel=2)
+        tokens, longest = plural(text.too_long, "token"), corpus.tokenizer().longest
+        warn(f"{corpus}: dropped {tokens} longer than {longest:,} bytes")
     if text.skipped:
-        rows = "1 row" if text.skipped == 1 else f"{text.skipped:,} rows"
-        warnings.warn(
-            f"{corpus}: skipped {rows} with an empty cell", FastGloveWarning, stacklevel=2
-        )
+        warn(f"{corpus}: skipped {plural(text.skipped, 'row')} with an empty cell")
     spaced = [word for word in corpus.settings.stop_words if " " in word]
     if spaced and corpus.settings.tokenizer in TOKENIZERS:
         message = f"the stop word {spaced[0]!r:.40} holds a space, and no token does"
-        warnings.warn(f"{message}: list each by itself", FastGloveWarning, stacklevel=2)
+        warn(f"{message}: list each by itself")

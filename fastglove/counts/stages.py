@@ -21,7 +21,7 @@ from fastglove.counts.word_ids import Thinning
 from fastglove.counts.word_order import order_profiles
 from fastglove.memory import MemoryPlan
 from fastglove.settings import CountSettings, differences, documented, pick
-from fastglove.text.corpus import Corpus, CorpusLike, as_corpus
+from fastglove.text.corpus import Corpus, CorpusLike, as_corpus, inheriting
 from fastglove.text.lexicon import Lexicon
 from fastglove.text.vocabulary import Vocabulary
 from fastglove.text.word_runs import check_vocabulary_size
@@ -77,9 +77,8 @@ def count_words(
     """
     corpus, min_count = as_corpus(corpus), whole_number("min_count", min_count)
     plan = MemoryPlan(Resources.resolve(threads, memory, workdir))
-    machine = ThisMachine(
-        plan, progress, keep_ids=corpus.finds_phrases or bool(corpus.settings.phrases)
-    )
+    has_phrases = corpus.finds_phrases or bool(corpus.settings.phrases)
+    machine = ThisMachine(plan, progress, keep_ids=has_phrases)
     text = machine.read(corpus)
     warn_of_losses(corpus, text)
     settings, resources = CountSettings(min_count=min_count), plan.resources.without(text.memory)
@@ -172,7 +171,7 @@ class CountRequest:
         if self.vocabulary is None:
             return CountJob(corpus, settings)
         supplied = whole = self._supplied(corpus.encoding)
-        corpus = corpus.inheriting(whole.text, "the vocabulary")
+        corpus = inheriting(corpus, whole.text, "the vocabulary")
         if whole.counts is not None:
             supplied = whole.cut(self.asked.get("min_count", 0), settings.max_vocab)
         if not len(supplied):

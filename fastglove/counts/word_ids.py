@@ -63,9 +63,8 @@ class WordIds:
 
         with Workers(plan.threads) as workers:
             workers.run(translate_entries, text.tallies)
-            ids = cls(
-                [translated[id(b)] for b in text.blocks], counts, text.memory + spool.memory_used
-            )
+            blocks = [translated[id(block)] for block in text.blocks]
+            ids = cls(blocks, counts, text.memory + spool.memory_used)
             return ids._joined(lexicon, memory, workers, keep) if lexicon.needs_joining else ids
 
     def _joined(
@@ -84,17 +83,17 @@ class WordIds:
     def document_sizes(self, workers: Workers) -> tuple[int, float]:
         """The words in the longest document, and in that of the average word."""
         longest, squares, open_size = 0, 0.0, 0
-        for ids in chain(
-            replace(self, blocks=self.blocks[:]).take(workers), [np.array([DOCUMENT_END_ID])]
-        ):
+        for ids in chain(self.copy().take(workers), [np.array([DOCUMENT_END_ID])]):
             ends = np.flatnonzero(ids == DOCUMENT_END_ID)
             sizes = np.diff(ends, prepend=-1 - open_size) - 1
             open_size = len(ids) - int(ends[-1]) - 1 if len(ends) else open_size + len(ids)
-            longest, squares = (
-                max(longest, int(sizes.max(initial=0))),
-                squares + float(np.square(sizes, dtype=float).sum()),
-            )
+            longest = max(longest, int(sizes.max(initial=0)))
+            squares += float(np.square(sizes, dtype=float).sum())
         return longest, squares / max(1, int(self.counts.sum()))
+
+    def copy(self) -> "WordIds":
+        """To take from, while these stay."""
+        return replace(self, blocks=self.blocks[:])
 
     @property
     def ends(self) -> int:

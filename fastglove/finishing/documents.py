@@ -33,7 +33,7 @@ def finish_for_documents(
 def weigh(draft: Draft, passages: Passages, workers: Workers) -> None:
     """Spread the directions out, and make lengths follow IDF. A word that never occurs has none."""
     normalize(draft.matrix, workers)
-    draft.matrix -= weighted_mean(draft.matrix, draft.counts).astype(np.float32)
+    draft.matrix -= weighted_mean(draft.matrix, draft.counts, workers)
     moments = second_moments(draft.matrix, draft.matrix, passages.spread > 0, workers)
     draft.transform(evening_axes(moments, tuning.MATCHING_WHITENING), workers)
     normalize(draft.matrix, workers)

@@ -88,9 +88,8 @@ def _batches(words: Sequence[str]) -> Iterator[Sequence[str]]:
 
 def _is_id(word: str) -> bool:
     """Numbers that are spelled alike are not alike. A name may hold one: "set of 3 cake tins"."""
-    return " " not in word or 4 * sum(
-        len(part) for part in word.split() if _DIGIT.search(part)
-    ) >= len(word)
+    numbered = sum(len(part) for part in word.split() if _DIGIT.search(part))
+    return " " not in word or 4 * numbered >= len(word)
 
 
 def _hashed(words: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:

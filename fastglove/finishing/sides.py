@@ -5,7 +5,7 @@ import numpy as np
 from fastglove import tuning
 from fastglove._runtime.buffers import Floats, steps
 from fastglove._runtime.threads import Workers
-from fastglove.algebra import Doubles
+from fastglove.algebra import Doubles, weighted_mean
 
 
 def unbalance(word: Floats, context: Floats, factor: float, workers: Workers) -> None:
@@ -24,15 +24,7 @@ def move_origin(
     """GloVe's loss cannot tell (w, c) from (w - u, c - v), since the biases make up the difference.
     Cosines can, and training leaves the origin among the rare words, where they all started. This
     moves it towards the mean of the vectors by their `masses`. Each argument has the two sides."""
-    batches = steps(*vectors[0].shape)
-
-    # einsum, not BLAS, whose rounding can follow its number of threads.
-    def centre(side: int) -> Floats:
-        shares = (tuning.ORIGIN_SHARE * masses[side] / masses[side].sum()).astype(np.float32)
-        parts = workers.map(lambda at: np.einsum("i,ij->j", shares[at], vectors[side][at]), batches)
-        return np.asarray(np.sum(list(parts), axis=0))
-
-    centres = centre(0), centre(1)
+    centres = [tuning.ORIGIN_SHARE * weighted_mean(vectors[n], masses[n], workers) for n in (0, 1)]
     half = np.einsum("j,j", *centres) / 2
 
     def move(at: slice) -> None:
@@ -40,4 +32,4 @@ def move_origin(
             vectors[side][at] -= centres[side]
             biases[side][at] += np.einsum("ij,j->i", vectors[side][at], centres[1 - side]) + half
 
-    workers.run(move, batches)
+    workers.run(move, steps(*vectors[0].shape))

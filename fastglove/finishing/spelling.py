@@ -65,7 +65,7 @@ class Speller:
         draft, (starts, ngrams), scales = self._draft, self._spelled, self._spelled.scales
         assert draft.spelling is not None
         matrix, table = draft.matrix, draft.spelling[1]
-        centre = weighted_mean(matrix[:, :dim], self._weights).astype(np.float32)
+        centre = weighted_mean(matrix[:, :dim], self._weights, self._workers)
         most = np.interp(draft.counts.mean(dtype=float), tuning.MEAN_COUNTS, tuning.SPELLING_SHARES)
         most = trust * float(most)
 

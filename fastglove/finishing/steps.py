@@ -37,9 +37,8 @@ def finish(
         if not settings.subwords:
             return
         # The other steps are for a language, and spelling tells how surely this is one.
-        speller = Speller(
-            draft, dim + (0 if word_order is None else word_order.shape[1]), resources, workers
-        )
+        width = dim if word_order is None else dim + word_order.shape[1]
+        speller = Speller(draft, width, resources, workers)
         if not (trust := speller.trial()):
             return
         whiten(draft, trust * tuning.FIRST_WHITENING, dim, workers)

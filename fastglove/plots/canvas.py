@@ -1,6 +1,5 @@
 """What all pictures share: their look, fonts that cover the words, and saving."""
 
-import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 
 from fastglove._io.outputs import atomic_file, check_output_file
-from fastglove._runtime.errors import FastGloveWarning, OutputError
+from fastglove._runtime.errors import OutputError, warn
 from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import printable
 
@@ -45,11 +44,10 @@ class Labels:
                 self._families.append(font.name)
                 self._missing = left
         if self._missing:
-            message = (
+            warn(
                 f"no installed font has {''.join(sorted(self._missing)[:5])!r}, so those labels "
                 "show code points; Noto Sans CJK covers Chinese"
             )
-            warnings.warn(message, FastGloveWarning, stacklevel=3)
 
     @property
     def style(self) -> dict[str, Any]:

@@ -70,9 +70,8 @@ def svd(
     what = f"an SVD of {counts.nnz:,} cells in {dim} dimensions"
     resources.require(needed, what, "lower dim or max_vocab")
     each = memory_needed(words, columns, dim, 1) - memory_needed(words, columns, dim, 0) + _BUFFERS
-    resources = replace(
-        resources, threads=resources.threads_within(resources.memory - needed, each)
-    )
+    threads = resources.threads_within(resources.memory - needed, each)
+    resources = replace(resources, threads=threads)
     meter = Meter(progress, "factorising", None, "passes")
     matrix = reweighing.apply(counts, resources).matrix
     _check_rank(dim, matrix.shape[1])
@@ -84,10 +83,8 @@ def svd(
     left[np.diff(matrix.indptr) == 0] = 0  # a word without cells is like no other word
     # A singular vector's sign is arbitrary, and past the matrix's rank so is the vector.
     signs = np.sign(left.max(axis=0) + left.min(axis=0) + np.float32(1e-30))
-    scales = np.where(values > 1e-7 * values[0], signs * values**reweighing.exponent, 0).astype(
-        np.float32
-    )
-    matrix, known = np.multiply(left, scales, order="C"), counts.vocabulary
+    scales = np.where(values > 1e-7 * values[0], signs * values**reweighing.exponent, 0)
+    matrix, known = np.multiply(left, scales.astype(np.float32), order="C"), counts.vocabulary
     return Vectors(known.words, matrix, known.text, known.counts)
 
 

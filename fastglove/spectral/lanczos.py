@@ -4,14 +4,12 @@ Block Lanczos on A.T @ A: one pass over A serves sixteen vectors, where ARPACK m
 each. Sums are cut at fixed places and shared among our own threads, so no bit depends on them.
 """
 
-import warnings
-
 import numpy as np
 import scipy.sparse
 
 from fastglove._native.sparse import PANEL_WIDTH, multiply
 from fastglove._runtime.buffers import Floats, allocate
-from fastglove._runtime.errors import FastGloveWarning
+from fastglove._runtime.errors import warn
 from fastglove._runtime.progress import Meter
 from fastglove._runtime.threads import Workers, spans
 from fastglove.spectral.transforms import row_batches
@@ -119,11 +117,10 @@ def _eigenvectors(
             if (residuals <= _TOLERANCE * values + 1e-9 * values[-1]).all():
                 break
     else:
-        message = (
+        warn(
             f"the SVD did not converge in {most // PANEL_WIDTH} passes, so its last dimensions are "
             "approximate: the singular values are nearly equal there; try another dim"
         )
-        warnings.warn(message, FastGloveWarning, stacklevel=4)
     found: Floats = known.T @ vectors.astype(np.float32)
     return found
 

@@ -54,11 +54,8 @@ def transform(
             words, and this many of the most frequent); `columns` (how many of the most frequent
             others to keep); and PPMI's `smoothing` and `shift`.
     """
-    return (
-        Reweighing(name, **options)
-        .apply(as_counts(counts), Resources.resolve(threads, memory))
-        .matrix
-    )
+    reweighing = Reweighing(name, **options)
+    return reweighing.apply(as_counts(counts), Resources.resolve(threads, memory)).matrix
 
 
 class Reweighing:
@@ -68,7 +65,7 @@ class Reweighing:
         if unknown := options.keys() - {each.name for each in fields(SpectralSettings)}:
             raise SettingError(f"a transform has no option {min(unknown)!r}")
         self.settings = settings = SpectralSettings(
-            transform=name, **pick(SpectralSettings, options)
+            **pick(SpectralSettings, options), transform=name
         )
         self.kind, self._stop_words = TRANSFORMS[name], check_stop_words(stop_words)
         self.columns = settings.columns or self.kind.columns
@@ -78,10 +75,8 @@ class Reweighing:
         settings, frequencies = self.settings, counts.vocabulary.counts
         matrix = to_csr(counts.store, counts.nnz, resources)
         with Workers(resources.threads) as workers:
-            ranked = np.argsort(
-                -(_margins(matrix, workers)[1] if frequencies is None else frequencies),
-                kind="stable",
-            )[settings.drop_top :]
+            sizes = _margins(matrix, workers)[1] if frequencies is None else frequencies
+            ranked = np.argsort(-sizes, kind="stable")[settings.drop_top :]
             stop_ids = [i for i in map(counts.vocabulary.find, self._stop_words) if i is not None]
             kept = np.sort(ranked[~np.isin(ranked, stop_ids)][: self.columns])
             if not len(kept):
@@ -91,9 +86,8 @@ class Reweighing:
             if settings.cap is not None:
                 np.minimum(matrix.data, settings.cap, out=matrix.data)
             if self.kind.formula is not None:
-                matrix = _rewrite(
-                    matrix, self.kind.formula(*_margins(matrix, workers), settings), workers
-                )
+                formula = self.kind.formula(*_margins(matrix, workers), settings)
+                matrix = _rewrite(matrix, formula, workers)
         return Transformed(matrix, kept)
 
 

@@ -37,10 +37,7 @@ class CellSource(Protocol):
 
 
 def store_cells(
-    source: CellSource,
-    words: int,
-    resources: Resources,
-    keep_free: int = 0,
+    source: CellSource, words: int, resources: Resources, keep_free: int = 0
 ) -> RecordStore:
     """Check the cells and add up any that repeat. A symmetric matrix is kept as one triangle."""
     threads, batch = threads_and_batch(resources)

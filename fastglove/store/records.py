@@ -109,6 +109,15 @@ class RecordStore:
             for piece in self.read(stripe, buffer):
                 yield stripe, piece
 
+    def cells(self, at_least: float = 0) -> Iterator[tuple[NDArray[Any], ...]]:
+        """Some stored cells at a time: the word ids of their rows and columns, and their counts."""
+        words = self.geometry.word_at
+        for stripe, tiles in self.read_all():
+            blocks = np.arange(len(words))[tiles.tiles].repeat(np.diff(tiles.starts))
+            kept = decode(tiles.records)[2] >= at_least if at_least else slice(None)
+            rows, columns, counts = decode(tiles.records[kept])
+            yield words[blocks[kept], rows], words[stripe, columns], counts
+
     def tile(self, stripe: int, tile: int, buffer: Buffer) -> Tiles:
         first, starts, extent = next(s for s in self.stripes[stripe][::-1] if s.first_tile <= tile)
         start, stop = starts[tile - first : tile - first + 2]

@@ -1,6 +1,5 @@
 """A corpus that has been read, kept as word ids so that any choice of it can be fitted."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from fastglove._io.folders import FolderWriter, StoredFolder
 from fastglove._io.spool import StoredArray
 from fastglove._runtime.buffers import Buffer
-from fastglove._runtime.errors import FastGloveWarning, InputError, UnknownGroupError
+from fastglove._runtime.errors import InputError, UnknownGroupError, warn
 from fastglove._runtime.threads import spans
 from fastglove._runtime.words import listed
 from fastglove.text.lexicon import Ids
@@ -94,7 +93,7 @@ class Documents:
         for problem in filter(None, problems):
             if len(kept) < 2:
                 raise InputError(problem)
-            warnings.warn(f"left out: {problem}", FastGloveWarning, stacklevel=2)
+            warn(f"left out: {problem}")
         return self.only(kept)
 
     def only(self, kept: list[int]) -> "Documents":

@@ -1,6 +1,5 @@
 """Groups: vectors for each part of a corpus, in one space, and the words that differ."""
 
-import warnings
 from types import EllipsisType
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from fastglove import settings
 from fastglove._io.folders import StoredFolder, write_folder
 from fastglove._runtime.checks import whole_number
-from fastglove._runtime.errors import FastGloveWarning, InputError, SettingError
+from fastglove._runtime.errors import InputError, SettingError, warn
 from fastglove._runtime.progress import ProgressCallback
 from fastglove._runtime.resources import Memory, Resources, StrPath
 from fastglove._runtime.words import Words, as_words, listed
@@ -122,8 +121,7 @@ class Groups(ByGroup):
             asked = {word: self._shelf.vocabulary.find(word) for word in as_words(words)}
             shared = shared[np.isin(shared, [n for n in asked.values() if n is not None])]
             if lacking := [word for word, n in asked.items() if n is None or n not in shared]:
-                message = f"left out {listed(lacking)}: a word must reach min_count in {both}"
-                warnings.warn(message, FastGloveWarning, stacklevel=3)
+                warn(f"left out {listed(lacking)}: a word must reach min_count in {both}")
         if not len(shared):
             raise InputError(f"{both} share {'no word' if words is None else 'none of the words'}")
         return shared

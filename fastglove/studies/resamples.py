@@ -1,7 +1,6 @@
 """Resamples: a corpus fitted again and again, and the intervals that this gives."""
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -13,7 +12,7 @@ import numpy as np
 
 from fastglove._io.folders import StoredFolder, write_folder
 from fastglove._runtime.checks import check_level, one_of, whole_number
-from fastglove._runtime.errors import FastGloveWarning, InputError, SettingError, UnknownWordError
+from fastglove._runtime.errors import InputError, SettingError, UnknownWordError, warn
 from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import Words, as_word, as_words, describe, listed
 from fastglove.settings import LEVEL, MOST_REFITS, UNITS
@@ -171,7 +170,7 @@ class Resamples:
             raise InputError(f"{message}, which is too few for an interval")
         if len(values) < (1 - _USUAL_GAPS) * self.n:
             message += f": they occur in few {self.unit}s, and the interval is too narrow"
-            warnings.warn(message, FastGloveWarning, stacklevel=3)
+            warn(message)
         units = min(self._units)
         numbers, widening = np.array([value, *values]), math.sqrt(units / (units - 1))
         # Cosines vary less near ±1, so numbers that stay within that range are taken as angles.

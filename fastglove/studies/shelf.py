@@ -13,7 +13,7 @@ from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.words import listed
 from fastglove.studies.documents import Name, place_of
 from fastglove.studies.fitting import Fit
-from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.vocabulary import Vocabulary, read_vocabulary, write_vocabulary
 from fastglove.vectors.vectors import Vectors
 
 _PARTS = {"fit_words": np.int32, "fit_counts": np.int64, "fit_vectors": np.float32}
@@ -44,7 +44,7 @@ class Shelf(NamedTuple):
         for part, shape in enumerate([(rows,), (rows,), (rows, self.dim)]):
             pieces = (self._part(number, part) for number in range(len(sizes)))
             folder.pieces(*list(_PARTS.items())[part], shape, pieces)
-        return {"dim": self.dim} | self.vocabulary.write(folder)
+        return {"dim": self.dim} | write_vocabulary(self.vocabulary, folder)
 
     @classmethod
     def read(cls, folder: StoredFolder) -> "Shelf":
@@ -53,7 +53,7 @@ class Shelf(NamedTuple):
         for (name, dtype), width in zip(_PARTS.items(), (1, 1, dim), strict=True):
             whole = folder.on_disk(name, dtype, width * starts[-1])
             parts.append([whole.part(width * a, width * b) for a, b in pairwise(starts)])
-        return cls(Vocabulary.read(folder), dim, list(zip(*parts, strict=True)))
+        return cls(read_vocabulary(folder), dim, list(zip(*parts, strict=True)))
 
 
 class ByGroup(Mapping[Name, Vectors]):

@@ -1,7 +1,6 @@
 """The one pass over a study's text: a corpus, a table with groups, or a corpus for each group."""
 
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,17 +10,17 @@ import numpy as np
 from fastglove._io.spool import Spool
 from fastglove._native.dispatch import DOCUMENT_END_ID, TEXT_END_ID
 from fastglove._native.heap import trim
-from fastglove._runtime.errors import FastGloveWarning, InputError, SettingError
+from fastglove._runtime.errors import InputError, SettingError, warn
 from fastglove._runtime.progress import ProgressCallback
 from fastglove._runtime.resources import Resources
 from fastglove._runtime.threads import Workers
-from fastglove._runtime.words import as_items
+from fastglove._runtime.words import as_items, plural
 from fastglove.counts.machines import SeveralCorpora
 from fastglove.memory import BYTES_PER_WORD, Share
 from fastglove.settings import differences
 from fastglove.studies.documents import BYTES_PER_DOCUMENT, Documents, Name, place_of
 from fastglove.studies.fitting import Fitter
-from fastglove.text.corpus import as_corpus
+from fastglove.text.corpus import as_corpus, with_source
 from fastglove.text.lexicon import Ids, Lexicon
 from fastglove.text.sources import Source
 from fastglove.text.vocabulary import Vocabulary
@@ -41,7 +40,9 @@ class Texts:
             self._names = [key if type(key) is int else str(key) for key in keys]
         corpora = list(map(as_corpus, [source] if self._names is None else map(source.get, keys)))
         pairs = [corpus.source.with_labels() for corpus in corpora]
-        self._parts = [corpus.part(pair[0]) for corpus, pair in zip(corpora, pairs, strict=True)]
+        self._parts = [
+            with_source(corpus, pair[0]) for corpus, pair in zip(corpora, pairs, strict=True)
+        ]
         self._labels = [labels for _, labels in pairs]
         if self._names is not None:
             self._check_alike(self._names)
@@ -51,8 +52,8 @@ class Texts:
 
     def read(self, plan: Plan, resources: Resources, progress: ProgressCallback | None) -> Fitter:
         first, memory = self._parts[0], plan.memory(resources)
-        job = plan.count_job(first.part(_Whole(first.source)) if self._names else first)
-        parts = [job.corpus.part(part.source) for part in self._parts]
+        job = plan.count_job(with_source(first, _Whole(first.source)) if self._names else first)
+        parts = [with_source(job.corpus, part.source) for part in self._parts]
         machine = SeveralCorpora(parts, memory, progress)
         vocabulary = job.read_and_choose(machine, memory)
         memory.reserve(vocabulary.words)
@@ -78,8 +79,7 @@ class Texts:
         if not found:
             raise InputError(f"{self._parts[0]}: the column of groups is empty")
         if blank := labels.count(None):
-            rows = "1 row" if blank == 1 else f"{blank:,} rows"
-            warnings.warn(f"{self._parts[0]}: skipped {rows} without a group", FastGloveWarning, 2)
+            warn(f"{self._parts[0]}: skipped {plural(blank, 'row')} without a group")
         names: list[Name] = self._chosen(found)
         numbers: dict[Any, int] = {name: number for number, name in enumerate(names)}
         by_text = np.fromiter((numbers.get(label, -1) for label in labels), np.int32, len(labels))

@@ -1,7 +1,6 @@
 """What is taken to be independent, and so is drawn whole: authors, texts, runs or documents."""
 
 import math
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,8 @@ import numpy as np
 from fastglove import tuning
 from fastglove._runtime.buffers import Floats
 from fastglove._runtime.checks import one_of
-from fastglove._runtime.errors import FastGloveWarning, InputError, SettingError
+from fastglove._runtime.errors import InputError, SettingError, warn
+from fastglove._runtime.words import plural
 from fastglove.settings import FALSE_DISCOVERY_RATE, UNITS
 from fastglove.studies.documents import Documents, Numbers
 
@@ -36,7 +36,7 @@ def shortage(documents: Documents, group: int, unit: str, purpose: str) -> str:
     count, least, remedy = _numbered(documents, group, unit).max(initial=-1) + 1, _FEWEST, _REMEDY
     if unit in ("run", "document"):
         unit, least, remedy = "document", _FEWEST_DOCUMENTS, 'documents="line" makes one a line'
-    has = f"{documents.describe(group)} has {count} {unit}{'s' * int(count != 1)}"
+    has = f"{documents.describe(group)} has {plural(count, unit)}"
     return f"{has}, and {purpose} takes at least {least}; {remedy}" * int(count < least)
 
 
@@ -50,7 +50,7 @@ def number_units(documents: Documents, groups: Sequence[int], unit: str) -> list
             break
     if overlap > tuning.WORST_OVERLAP:
         problem = f"{documents.describe(*groups)}: too little text for independent runs"
-        warnings.warn(f"{problem}, so chance may pass for a finding", FastGloveWarning, 2)
+        warn(f"{problem}, so chance may pass for a finding")
     return runs
 
 

@@ -201,39 +201,12 @@ class Corpus:
         """
         return Splitter(self.settings, self._split).tokenize(text)
 
-    @property
-    def has_default_tokenizer(self) -> bool:
-        is_plain = self.settings.tokenizer == "whitespace" and self.settings.punctuation
-        return is_plain and "tokenizer" not in self._asked
-
     def _settled(self, usual: TextSettings) -> TextSettings:
         settings = replace(usual, **self._asked)
         folded = tuple(
             normalize(word, settings.lowercase, settings.typography) for word in settings.stop_words
         )
         return replace(settings, stop_words=folded)
-
-    def inheriting(self, text: TextSettings | None, owner: str = "init") -> "Corpus":
-        """This corpus, read as `owner` read its `text`. A setting that differs is an error."""
-        if text is None:
-            return self
-        if text.tokenizer not in TOKENIZERS or self.settings.tokenizer not in TOKENIZERS:
-            text = replace(text, tokenizer=self.settings.tokenizer)  # they cannot be compared
-        text = replace(text, documents=self._asked.get("documents", text.documents))
-        heir = copy(self)
-        heir.finds_phrases = self.finds_phrases and not text.phrases
-        if not text.phrases:  # new words may be phrases
-            text = replace(text, phrases=self.settings.phrases)
-        heir.settings = self._settled(text)
-        if found := differences(vars(text), vars(heir.settings)):
-            raise SettingError(f"{owner} was made with {'; '.join(found)}: drop that setting")
-        return heir
-
-    def part(self, shard: Source) -> "Corpus":
-        """One `shard` of the source, read in the same way."""
-        part = copy(self)
-        part.source = shard
-        return part
 
     def tokenizer(self) -> Tokenizer:
         return make_tokenizer(self.settings, self._split)
@@ -256,6 +229,35 @@ def as_corpus(source: Any) -> Corpus:
     if isinstance(source, list | tuple) and any(isinstance(i, os.PathLike) for i in source[:1]):
         return Corpus(source)
     return Corpus.from_tokens(source)
+
+
+def inheriting(corpus: Corpus, text: TextSettings | None, owner: str = "init") -> Corpus:
+    """The corpus, read as `owner` read its `text`. A setting that differs is an error."""
+    if text is None:
+        return corpus
+    if text.tokenizer not in TOKENIZERS or corpus.settings.tokenizer not in TOKENIZERS:
+        text = replace(text, tokenizer=corpus.settings.tokenizer)  # they cannot be compared
+    text = replace(text, documents=corpus._asked.get("documents", text.documents))
+    heir = copy(corpus)
+    heir.finds_phrases = corpus.finds_phrases and not text.phrases
+    if not text.phrases:  # new words may be phrases
+        text = replace(text, phrases=corpus.settings.phrases)
+    heir.settings = corpus._settled(text)
+    if found := differences(vars(text), vars(heir.settings)):
+        raise SettingError(f"{owner} was made with {'; '.join(found)}: drop that setting")
+    return heir
+
+
+def with_source(corpus: Corpus, source: Source) -> Corpus:
+    """Another source, such as a shard, read in the same way."""
+    other = copy(corpus)
+    other.source = source
+    return other
+
+
+def is_split_by_default(corpus: Corpus) -> bool:
+    is_plain = corpus.settings.tokenizer == "whitespace" and corpus.settings.punctuation
+    return is_plain and "tokenizer" not in corpus._asked
 
 
 def _tokenizer_name(tokenizer: str | Split | None) -> str | None:

@@ -68,10 +68,8 @@ class Files(Source):
         self.roots: list[StrPath] = list(as_items(several, "paths"))
         if not all(isinstance(path, str | os.PathLike) for path in self.roots):
             raise InputError("Corpus takes paths; for lists of tokens, use Corpus.from_tokens")
-        self.encoding, self.errors = (
-            check_encoding(encoding),
-            one_of("errors", errors, DECODING_ERRORS),
-        )
+        self.encoding = check_encoding(encoding)
+        self.errors = one_of("errors", errors, DECODING_ERRORS)
         self._any_lines = any_lines  # whether even a table's are read as they stand
         self._shard: list[Span] | None = None
         self._budget: Resources | None = None
@@ -82,7 +80,7 @@ class Files(Source):
 
     def within(self, resources: Resources) -> "Files":
         bounded = copy(self)
-        bounded._budget, bounded._shard, bounded._surveyed = resources, self._shard, self._survey()
+        bounded._budget, bounded._surveyed = resources, self._survey()
         return bounded
 
     def _survey(self) -> _Survey:

@@ -142,21 +142,13 @@ class Vocabulary(WordIndex):
         for number, vocabulary in enumerate(vocabularies, 1):
             if vocabulary.counts is None:
                 raise InputError(f"vocabulary {number} has no counts to add")
-            vocabulary.check_text(text := text or vocabulary.text, f"vocabulary {number}")
+            text = text or vocabulary.text
+            if found := differences(_word_settings(vocabulary.text), _word_settings(text)):
+                raise SettingError(f"vocabulary {number} was made with {'; '.join(found)}")
             runs += runs_of(vocabulary.words, vocabulary.counts, spool)
             del vocabulary
-        return cls(
-            *frequent_words(runs, (), min_count, None, resources.without(spool.memory_used)), text
-        )
-
-    def check_text(self, text: TextSettings | None, name: str = "the vocabulary") -> None:
-        """Refuse to be used with text that was split in another way."""
-        if (
-            text
-            and self.text
-            and (found := differences(_word_settings(self.text), _word_settings(text)))
-        ):
-            raise SettingError(f"{name} was made with {'; '.join(found)}")
+        left = resources.without(spool.memory_used)
+        return cls(*frequent_words(runs, (), min_count, None, left), text)
 
     def save(self, path: StrPath) -> None:
         """Save the words, their counts and the text settings.
@@ -166,48 +158,46 @@ class Vocabulary(WordIndex):
         """
         details: dict[str, Any] = {}
         with write_folder(path, "vocabulary", details) as folder:
-            details |= self.write(folder)
+            details |= write_vocabulary(self, folder)
 
     @classmethod
     def load(cls, path: StrPath, encoding: str = "utf-8") -> "Vocabulary":
-        """The words of any saved folder, or of a file of "word" or "word count" lines.
+        """The words of a saved vocabulary, counts, model or vectors; or of a file of lines.
 
         Args:
-            path: The folder or the file.
+            path: The folder, or a file with "word" or "word count" on each line.
             encoding: Of the file.
         """
         name = display_name(path)
         if os.path.isdir(path):
-            return cls.read(StoredFolder(path, "vocabulary", "counts", "model", "vectors"))
+            return read_vocabulary(StoredFolder(path, "vocabulary", "counts", "model", "vectors"))
         words, counts = read_counted_words(path, encoding)
         try:
             return cls(words, counts)
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
 
-    def write(self, folder: FolderWriter) -> dict[str, Any]:
-        """Add the files to a folder being saved; returns the details for its manifest."""
-        folder.json("words", self.words)
-        if self.counts is not None:
-            folder.array("word_counts", self.counts)
-        if self.text is None:
-            return {"words": len(self), "text": None}
-        if self.text.phrases:
-            folder.json("phrases", self.text.phrases)
-        return {"words": len(self), "text": vars(self.text) | {"phrases": len(self.text.phrases)}}
 
-    @classmethod
-    def read(cls, folder: StoredFolder) -> "Vocabulary":
-        counts = folder.array("word_counts") if "word_counts.npy" in folder.files else None
-        text = folder.details["text"]
-        if text is not None:
-            phrases = folder.json("phrases") if text.get("phrases") else ()
-            text = TextSettings.stored(text | {"phrases": phrases})
-        return cls(folder.json("words"), counts, text)
+def write_vocabulary(vocabulary: Vocabulary, folder: FolderWriter) -> dict[str, Any]:
+    """Add the files to a folder being saved; returns the details for its manifest."""
+    folder.json("words", vocabulary.words)
+    if vocabulary.counts is not None:
+        folder.array("word_counts", vocabulary.counts)
+    if (text := vocabulary.text) and text.phrases:
+        folder.json("phrases", text.phrases)
+    return {"words": len(vocabulary), "text": text and vars(text) | {"phrases": len(text.phrases)}}
 
 
-def _word_settings(text: TextSettings) -> dict[str, Any]:
-    return {name: value for name, value in vars(text).items() if name != "documents"}
+def read_vocabulary(folder: StoredFolder) -> Vocabulary:
+    counts = folder.array("word_counts") if "word_counts.npy" in folder.files else None
+    if (text := folder.details["text"]) is not None:
+        phrases = folder.json("phrases") if text.get("phrases") else ()
+        text = TextSettings.stored(text | {"phrases": phrases})
+    return Vocabulary(folder.json("words"), counts, text)
+
+
+def _word_settings(text: TextSettings | None) -> dict[str, Any]:
+    return {k: v for k, v in vars(text).items() if k != "documents"} if text else {}
 
 
 def _check_words(words: Iterable[str]) -> list[str]:

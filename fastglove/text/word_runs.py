@@ -67,8 +67,7 @@ def add_runs(
         for run, (start, first, stop, last) in zip(runs, bounds, strict=True):
             workers.check()
             table.add_packed(
-                run.words.read(start, stop, buffers[0]),
-                run.counts.read(first, last, buffers[1]),
+                run.words.read(start, stop, buffers[0]), run.counts.read(first, last, buffers[1])
             )
         return use(table)
 

@@ -136,10 +136,8 @@ class Checkpoint:
             self._refuse([f"{len(stored)} input file(s), not {len(source)}"])
         for (old_name, old), (name, new) in zip(stored, source, strict=True):
             if old != new[: len(old)]:  # a later release may add to a part's sums
-                changed = old_name == name
-                self._refuse(
-                    [f"{name} before it changed" if changed else f"{old_name}, not {name}"]
-                )
+                other = f"{old_name}, not {name}"
+                self._refuse([f"{name} before it changed" if old_name == name else other])
 
     def _refuse(self, found: list[str]) -> None:
         if found:
@@ -176,14 +174,8 @@ class Checkpoint:
 def _identity(plan: Plan) -> dict[str, Any]:
     """The training settings that shape a run's state."""
     identity = asdict(plan.settings) | {"init": plan.start and [plan.start.checksum()]}
-    unused = [
-        "tolerance",
-        "blend",
-        "subwords",
-        "word_order",
-        "matching",
-        *["hold"] * (plan.start is None),
-    ]
+    unused = ["tolerance", "blend", "subwords", "word_order", "matching"]
+    unused += ["hold"] * (plan.start is None)
     unused += ["negatives", "subsample"] * (plan.objective.loss != Loss.LOGISTIC)
     return {name: value for name, value in identity.items() if name not in unused}
 

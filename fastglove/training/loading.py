@@ -4,7 +4,7 @@ from fastglove._io.folders import StoredFolder
 from fastglove._runtime.resources import StrPath
 from fastglove.model import ARRAYS, Model
 from fastglove.settings import CountSettings, TrainSettings
-from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.vocabulary import read_vocabulary
 from fastglove.training.objectives import OBJECTIVES
 from fastglove.vectors.vectors import read_rows
 
@@ -16,7 +16,7 @@ def load(path: StrPath) -> Model:
         path: The folder that `Model.save` wrote.
     """
     folder = StoredFolder(path, "model")
-    details, vocabulary = folder.details, Vocabulary.read(folder)
+    details, vocabulary = folder.details, read_vocabulary(folder)
     settings = TrainSettings.stored(details["training"])
     model = Model(
         vocabulary,

@@ -18,7 +18,7 @@ from fastglove.counts.cooccurrences import Cooccurrences
 from fastglove.counts.stages import CountJob, CountRequest
 from fastglove.memory import MemoryPlan, TrainingNeeds
 from fastglove.settings import RECIPES, CountSettings, TrainSettings, pick
-from fastglove.text.corpus import Corpus
+from fastglove.text.corpus import Corpus, inheriting
 from fastglove.training.cell_weights import CellWeights, sampled_counts, sum_margins
 from fastglove.training.finetuning import Start
 from fastglove.training.objectives import GLOVE, OBJECTIVES, Objective
@@ -63,13 +63,8 @@ class Plan:
         settings = TrainSettings(**pick(TrainSettings, own) | training)
         if start is not None:  # an update stays in the space that it is given
             settings.matching = own.get("matching", 0.0)
-        objective = OBJECTIVES[
-            one_of(
-                "objective",
-                "glove" if settings.objective is None else settings.objective,
-                OBJECTIVES,
-            )
-        ]
+        name = "glove" if settings.objective is None else settings.objective
+        objective = OBJECTIVES[one_of("objective", name, OBJECTIVES)]
         optimizer = OPTIMIZERS[settings.optimizer]
         if objective.loss not in optimizer.losses:
             raise SettingError(f"optimizer {settings.optimizer} cannot train {settings.objective}")
@@ -97,7 +92,7 @@ class Plan:
         return MemoryPlan(resources, needs)
 
     def count_job(self, corpus: Corpus) -> CountJob:
-        job = self.counting.for_corpus(corpus.inheriting(self.start.text if self.start else None))
+        job = self.counting.for_corpus(inheriting(corpus, self.start.text if self.start else None))
         if self.start is not None:
             return replace(job, known=self.start.words)
         wants_order = self.settings.word_order and self.settings.subwords and not self.matches

@@ -12,6 +12,7 @@ from fastglove._runtime.buffers import Floats
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.words import as_items, describe
 from fastglove.algebra import Indices, second_moments, unit_rows
+from fastglove.vectors.space import have_directions
 
 if TYPE_CHECKING:
     from fastglove.vectors.vectors import Vectors
@@ -27,11 +28,8 @@ def turn_onto(source: "Vectors", target: "Vectors", words: Iterable[str] | None)
         found = ((row, target.find(word)) for row, word in enumerate(source.words))
     else:
         found = ((source.index(w), target.index(w)) for w in as_items(words, "a list of words"))
-    pairs = [
-        (row, other)
-        for row, other in found
-        if other is not None and source.has_direction(row) and target.has_direction(other)
-    ]
+    ours, theirs = have_directions(source), have_directions(target)
+    pairs = [(a, b) for a, b in found if b is not None and ours[a] and theirs[b]]
     if len(pairs) < (least := fewest_shared(source.dim, min(len(source), len(target)))):
         raise InputError(
             f"aligning {source.dim} dimensions takes at least {least} words that both sides have, "

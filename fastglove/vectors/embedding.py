@@ -1,6 +1,5 @@
 """Streaming the documents of a source to a file of their vectors."""
 
-import warnings
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from fastglove._io.archives import room_to_unpack
 from fastglove._io.arrays import npy_bytes
 from fastglove._io.inputs import BLOCK_BYTES, COMPRESSED_SUFFIXES
 from fastglove._io.outputs import atomic_file, is_stream
-from fastglove._runtime.errors import FastGloveWarning, OutputError
+from fastglove._runtime.errors import OutputError, warn
 from fastglove._runtime.progress import Meter, ProgressCallback
 from fastglove._runtime.resources import Resources, StrPath
 from fastglove._runtime.threads import Workers
@@ -49,5 +48,5 @@ def embed_source(
         file.writelines(npy_bytes(np.float32, (count, vectors.dim), ()))
     meter.finish()
     if not has_any:
-        warnings.warn(f"{source} has no word with a vector", FastGloveWarning, stacklevel=2)
+        warn(f"{source} has no word with a vector")
     return count

@@ -14,7 +14,7 @@ from fastglove._runtime.resources import StrPath
 from fastglove._runtime.words import as_items, as_word, describe, normalize
 from fastglove.settings import ANALOGY_CANDIDATES, PROTOCOLS, documented
 from fastglove.vectors.evaluation_files import Pair, Question, read_evaluation_file
-from fastglove.vectors.space import WordSpace
+from fastglove.vectors.space import WordSpace, answer_analogies, have_directions
 
 Item = Pair | Question
 
@@ -71,9 +71,9 @@ def evaluate(
     """
     is_strict = one_of("protocol", protocol, PROTOCOLS) == "paper"
     if isinstance(vectors, Mapping):
-        options: dict[str, Any] = {"restrict": restrict, "method": method, "encoding": encoding}
-        options["protocol"] = protocol
-        return dict(zip(vectors, evaluate(list(vectors.values()), path, **options), strict=True))
+        options: Any = {"restrict": restrict, "method": method, "protocol": protocol}
+        results = evaluate(list(vectors.values()), path, encoding=encoding, **options)
+        return dict(zip(vectors, results, strict=True))
     is_several = isinstance(vectors, list | tuple)
     spaces = list(map(_as_space, vectors if is_several else [vectors]))
     items: Sequence[Item]
@@ -131,7 +131,7 @@ def _words(item: Item) -> Sequence[str]:
 
 def _spellings(vectors: WordSpace, words: set[str], restrict: int | None) -> dict[str, str]:
     """Those of `words` that are among the first `restrict`, as the vectors spell them."""
-    usable = [row for row in range(len(vectors))[:restrict] if vectors.has_direction(row)]
+    usable = have_directions(vectors)[:restrict].nonzero()[0].tolist()
     rows, is_usable = {word: vectors.find(word) for word in words}, set(usable)
     found = {
         w: vectors.words[row] for w, row in rows.items() if row in is_usable and row is not None
@@ -150,7 +150,7 @@ def _marks(
     if items and isinstance(items[0], Pair):
         return {item: vectors.similarity(*words) for item, words in asked.items()}
     asked = {item: words for item, words in asked.items() if words[3] in vectors}
-    answers = vectors.answer_analogies(list(asked.values()), 1, method, first)
+    answers = answer_analogies(vectors, list(asked.values()), 1, method, first)
     return {
         item: bool(answer) and answer[0][0].lower() == words[3].lower()
         for (item, words), answer in zip(asked.items(), answers, strict=True)

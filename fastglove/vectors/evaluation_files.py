@@ -120,10 +120,8 @@ def _tabled_questions(
     has_index = all(row[0].isdigit() for _, row in body)
     width = len(headings) - has_index
     is_heading = sum(bool(_HEADING.fullmatch(field)) for field in headings) >= 4
-    if (
-        not (width == 5 or (width == 4 and (has_index or is_heading)))
-        or headings == lines[first].split()
-    ):
+    is_table = width == 5 or (width == 4 and (has_index or is_heading))
+    if not is_table or headings == lines[first].split():
         return []
     if not is_heading and (headings[0].isdigit() if has_index else _has_section_of(headings, body)):
         body.insert(0, (first, headings))
@@ -133,9 +131,8 @@ def _tabled_questions(
     columns = list(zip(*(row[has_index:] for _, row in body), strict=True))
     sections = ("",) * len(body)
     if width == 5:  # the section stands first or last, and changes the least
-        is_last = bool(_SECTION.fullmatch(headings[-1])) or len(set(columns[-1])) < len(
-            set(columns[0])
-        )
+        changes_less = len(set(columns[-1])) < len(set(columns[0]))
+        is_last = changes_less or _SECTION.fullmatch(headings[-1])
         sections = columns.pop(-1 if is_last else 0)
     return list(map(Question, sections, zip(*columns, strict=True)))
 

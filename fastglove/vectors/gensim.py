@@ -1,13 +1,12 @@
 """Reading gensim's `KeyedVectors`, whose parts need not agree with each other."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._runtime.buffers import Floats
-from fastglove._runtime.errors import FastGloveWarning, InputError
+from fastglove._runtime.errors import InputError, warn
 from fastglove._runtime.resources import Resources
 from fastglove._runtime.threads import Workers
 from fastglove._runtime.words import as_word, describe
@@ -48,8 +47,7 @@ def _refitted(words: list[str], matrix: Floats, counts: Counts) -> Spelling | No
         if (speller := Speller(draft, matrix.shape[1], resources, workers)).trial():
             speller.fit()
     if draft.spelling is None:
-        message = "spelling does not predict these FastText vectors, so unseen words will have none"
-        warnings.warn(message, FastGloveWarning, stacklevel=4)
+        warn("spelling does not predict these FastText vectors, so unseen words will have none")
         return None
     ngrams, table = draft.spelling
     table *= lengths(matrix).mean()  # it was fitted to vectors of length 1

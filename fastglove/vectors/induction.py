@@ -12,20 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastglove import tuning
+from fastglove import algebra, tuning
 from fastglove._native.dispatch import TEXT_END_ID
 from fastglove._native.pooling import sum_rows
 from fastglove._runtime.buffers import Floats
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.words import as_items, as_word
-from fastglove.algebra import evening_map, lengths, mapped, second_moments, unit_rows
+from fastglove.algebra import evening_map, lengths, mapped, second_moments, unit_rows, weighted_mean
 from fastglove.finishing.draft import counts_or_zipf
 from fastglove.settings import CountSettings
 from fastglove.text.lexicon import Ids
 from fastglove.vectors.documents import DocumentSplitter, batches
 from fastglove.vectors.vectors import Vectors
-
-_WEAKEST_AXIS = 0.01  # of the mean variance
 
 Texts = str | Iterable[str | Iterable[str | int]]
 
@@ -36,7 +34,7 @@ class Inducer:
         self._splitter, sizes = DocumentSplitter(vectors.text), lengths(vectors.matrix)
         self._length = np.median(sizes[sizes > 0])
         counts = counts_or_zipf(vectors.counts, len(sizes))
-        numbers = tuning.COMMON_SHARE, tuning.INDUCTION_POWER, _WEAKEST_AXIS
+        numbers = tuning.COMMON_SHARE, tuning.INDUCTION_POWER, algebra.WEAKEST_AXIS
         self._damping, self._usual, self._transform = context_map(vectors.matrix, counts, *numbers)
 
     def induce(self, word: str | None, texts: Texts) -> Floats:
@@ -62,7 +60,7 @@ class Inducer:
         weights *= self._damping
         if not len(near := np.flatnonzero(weights)):
             raise InputError(f"{word!r} occurs in these texts, but beside no word of the model")
-        mean = _mean(unit_rows(vectors.matrix[near]), weights[near])
+        mean = weighted_mean(unit_rows(vectors.matrix[near]), weights[near])
         vector = np.einsum("i,ij->j", mean - self._usual, self._transform)
         result: Floats = (unit_rows(vector[None])[0] * self._length).astype(np.float32)
         return result
@@ -109,7 +107,7 @@ def context_map(
     is_known, rows = matrix.any(axis=1), unit_rows(matrix)
     shares = counts / counts.sum(dtype=float) * is_known
     damping = common / (common + shares) * is_known
-    rows -= (usual := _mean(rows, shares * damping))
+    rows -= (usual := weighted_mean(rows, shares * damping))
     covariance = second_moments(rows, rows, np.sqrt(shares))
     return damping, usual, evening_map(covariance, power, floor)
 
@@ -140,10 +138,6 @@ def context_vectors(windows: Ids, rows: Floats, in_order: bool) -> Floats:
     sums = sums.reshape(len(ids), rows.shape[1] * (1 + in_order))
     sums *= lengths(sums).clip(1e-12)[:, None] ** -tuning.USE_POWER
     return sums
-
-
-def _mean(rows: Floats, weights: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(np.einsum("i,ij->j", weights / weights.sum(), rows))
 
 
 def _find(ids: Ids, parts: list[int]) -> NDArray[Any]:

@@ -84,17 +84,13 @@ def _tokenizer(words: list[str], text: TextSettings) -> dict[str, Any]:
             'train on text with the tokenizer "words" or "whitespace", and without phrases'
         )
     pattern = {"Regex": _token_pattern(text)}
+    split = {"type": "Split", "pattern": pattern, "behavior": "Removed", "invert": True}
     vocabulary = {word: row for row, word in enumerate([*words, _UNKNOWN])}
     return {
         "version": "1.0",
         "added_tokens": [],
         "normalizer": {"type": "Sequence", "normalizers": list(_normalizers(text))},
-        "pre_tokenizer": {
-            "type": "Split",
-            "pattern": pattern,
-            "behavior": "Removed",
-            "invert": True,
-        },
+        "pre_tokenizer": split,
         "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": _UNKNOWN},
     }
 

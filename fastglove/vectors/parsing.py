@@ -2,7 +2,6 @@
 
 import re
 import struct
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -17,7 +16,7 @@ from fastglove._io.decoding import check_encoding, decode, is_binary, wrong_enco
 from fastglove._io.inputs import display_name
 from fastglove._native.numbers import parse_rows
 from fastglove._runtime.buffers import Floats, allocate
-from fastglove._runtime.errors import FastGloveWarning, InputError
+from fastglove._runtime.errors import InputError, warn
 from fastglove._runtime.resources import StrPath, resolve_threads
 from fastglove._runtime.threads import Workers
 
@@ -91,8 +90,7 @@ class _WordDecoder:
         word, place = self._cut[0]
         if not self._is_surely_utf8:  # a Latin-1 "café" looks just the same
             raise wrong_encoding(place, self._encoding)
-        message = f"{self._name}: {len(self._cut):,} word(s) end inside a character, as {word!r}"
-        warnings.warn(message, FastGloveWarning, stacklevel=4)
+        warn(f"{self._name}: {len(self._cut):,} word(s) end inside a character, as {word!r}")
 
 
 def _looks_binary(start: bytes) -> bool:
@@ -112,9 +110,8 @@ def _trailing_numbers(line: bytes) -> int:
 
 def _whole_lines(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[bytes]:
     carried = b""
-    for block in decode(
-        blocks, name, encoding, "surrogateescape" if encoding == "utf-8" else "strict"
-    ):
+    errors = "surrogateescape" if encoding == "utf-8" else "strict"
+    for block in decode(blocks, name, encoding, errors):
         lines, newline, carried = (carried + block).rpartition(b"\n")
         if newline:
             yield lines + newline
@@ -202,13 +199,9 @@ def _text_header(start: bytes, name: str, format: str | None) -> re.Match[bytes]
     header = None if format == "glove" else _HEADER.match(start)
     if header and format is None:
         # "5 1" could also be the word 5 with one number; then it does not count the other lines.
-        rows = start[header.end() :].split(b"\n")
-        rows = [row for row in rows if row.strip()]
-        if (
-            rows
-            and len(rows[0].split()) == 2
-            and (len(rows), 1) != tuple(map(int, header.groups()))
-        ):
+        rows = [row for row in start[header.end() :].split(b"\n") if row.strip()]
+        counts_them = (len(rows), 1) == tuple(map(int, header.groups()))
+        if rows and len(rows[0].split()) == 2 and not counts_them:
             return header if len(start) >= 1 << 20 and int(header[2]) == 1 else None
     if format == "word2vec":
         _header_sizes(header, name)
@@ -309,6 +302,5 @@ def _without_repeats(words: list[str], matrix: Floats, name: str) -> Batch:
     first_rows: dict[str, int] = {}
     repeats = [word for row, word in enumerate(words) if first_rows.setdefault(word, row) != row]
     others = f" and {len(repeats) - 1:,} more" if len(repeats) > 1 else ""
-    message = f"{name} repeats {repeats[0]!r}{others}; the first vector of a word is kept"
-    warnings.warn(message, FastGloveWarning, stacklevel=4)
+    warn(f"{name} repeats {repeats[0]!r}{others}; the first vector of a word is kept")
     return list(first_rows), matrix[list(first_rows.values())]

@@ -15,7 +15,7 @@ from fastglove._runtime.checks import one_of, whole_number
 from fastglove._runtime.errors import InputError, SettingError, UnknownWordError
 from fastglove._runtime.threads import spans
 from fastglove._runtime.words import as_items, as_word, normalize
-from fastglove.algebra import row_dots
+from fastglove.algebra import lengths, row_dots
 from fastglove.settings import ANALOGY_METHODS, TextSettings, documented
 from fastglove.text.vocabulary import WordIndex
 
@@ -120,31 +120,7 @@ class WordSpace(WordIndex):
             b: Such as "king".
             c: Such as "woman".
         """
-        return self.answer_analogies([(a, b, c)], topn, method, None)[0]
-
-    def answer_analogies(
-        self, questions: Sequence[Sequence[Term]], topn: int, method: str, restrict: int | None
-    ) -> list[Neighbours]:
-        """`analogy` for many questions, among the first `restrict` words."""
-        answers: list[Neighbours] = [[] for _ in questions]
-        waiting, asked_for = list(range(len(questions))), whole_number("topn", topn, 0)
-        while waiting:
-            sides = [questions[n][1:3] for n in waiting], [questions[n][:1] for n in waiting]
-            found = self.most_similar_batch(*sides, asked_for, method=method, restrict=restrict)
-            for n, near in zip(waiting, found, strict=True):
-                own = {normalize(term, True) for term in questions[n][:3] if isinstance(term, str)}
-                answers[n] = [pair for pair in near if normalize(pair[0], True) not in own][:topn]
-            waiting = [
-                n
-                for n, near in zip(waiting, found, strict=True)
-                if len(answers[n]) < topn and len(near) == asked_for
-            ]
-            asked_for *= 4
-        return answers
-
-    def has_direction(self, row: int) -> bool:
-        """A word that never occurred has a zero vector, and is like no other word."""
-        return bool(self._norms[row] > 0)
+        return answer_analogies(self, [(a, b, c)], topn, method, None)[0]
 
     @documented
     def most_similar_batch(
@@ -246,14 +222,8 @@ class WordSpace(WordIndex):
 
     def _named(self, rows: NDArray[np.intp], scores: Floats, scope: _Scope) -> list[Neighbours]:
         words, among, least = self.words, scope.among, scope.least
-        return [
-            [
-                (words[among[row]], score)
-                for row, score in zip(*query, strict=True)
-                if score >= least
-            ]
-            for query in zip(rows.tolist(), scores.tolist(), strict=True)
-        ]
+        queries = map(zip, rows.tolist(), scores.tolist())
+        return [[(words[among[n]], cosine) for n, cosine in q if cosine >= least] for q in queries]
 
     def _search(
         self, positives: Sequence[Terms], negatives: Sequence[Terms], method: str, scope: _Scope
@@ -333,13 +303,11 @@ class WordSpace(WordIndex):
             own = iter(vectors)
             vectors = np.stack([next(own) if isinstance(term, int) else term for term in terms])
         vectors = self._centred(vectors)
-        lengths = np.sqrt((vectors * vectors).sum(axis=1, keepdims=True))
-        if not lengths.all():
-            term = terms[lengths.argmin()]
+        if not (sizes := lengths(vectors)).all():
+            term = terms[int(sizes.argmin())]
             name = repr(self.words[term]) if isinstance(term, int) else "the query"
             raise InputError(f"{name} has no direction: its vector is zero")
-        units: Floats = vectors / lengths
-        return units
+        return np.asarray(vectors / sizes[:, None])
 
     def _centred(self, vectors: Floats) -> Floats:
         return vectors
@@ -376,6 +344,30 @@ class WordSpace(WordIndex):
     def _products(self, probes: Floats, at: slice | RowNumbers) -> Floats:
         """Each probe's dot product with each of the rows `at`."""
         raise NotImplementedError
+
+
+def answer_analogies(
+    space: WordSpace, questions: Sequence[Sequence[Term]], topn: int, method: str, first: int | None
+) -> list[Neighbours]:
+    """`analogy` for many questions, among so many of the `first` words."""
+    answers: list[Neighbours] = [[] for _ in questions]
+    waiting, asked_for = list(range(len(questions))), whole_number("topn", topn, 0)
+    while waiting:
+        sides = [questions[n][1:3] for n in waiting], [questions[n][:1] for n in waiting]
+        found = space.most_similar_batch(*sides, asked_for, method=method, restrict=first)
+        asked, waiting = waiting, []
+        for n, near in zip(asked, found, strict=True):
+            own = {normalize(term, True) for term in questions[n][:3] if isinstance(term, str)}
+            answers[n] = [pair for pair in near if normalize(pair[0], True) not in own][:topn]
+            if len(answers[n]) < topn and len(near) == asked_for:  # its own words, in other cases
+                waiting.append(n)
+        asked_for *= 4
+    return answers
+
+
+def have_directions(space: WordSpace) -> NDArray[np.bool_]:
+    """A word that never occurred has a zero vector, and is like no other word."""
+    return space._norms > 0
 
 
 def _listed(group: Any, vectors: bool = True) -> Iterable[Any]:

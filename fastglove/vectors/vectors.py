@@ -16,7 +16,7 @@ from fastglove._runtime.checks import one_of, whole_number
 from fastglove._runtime.errors import InputError, SettingError, UnknownWordError, import_extra
 from fastglove._runtime.progress import ProgressCallback
 from fastglove._runtime.resources import Memory, Resources, StrPath
-from fastglove._runtime.words import as_items, as_word
+from fastglove._runtime.words import as_items, as_words
 from fastglove.algebra import Indices, mapped
 from fastglove.finishing.draft import Draft, counts_or_zipf
 from fastglove.finishing.steps import finish
@@ -27,7 +27,7 @@ from fastglove.settings import (
     TrainSettings,
     documented,
 )
-from fastglove.text.vocabulary import Vocabulary
+from fastglove.text.vocabulary import Vocabulary, read_vocabulary, write_vocabulary
 from fastglove.vectors.alignment import turn_onto
 from fastglove.vectors.documents import DocumentSplitter
 from fastglove.vectors.gensim import read_keyed
@@ -108,15 +108,14 @@ class Vectors(WordSpace):
             spelling: Keep what answers for unseen words. It is larger than most vocabularies.
         """
         rows = {}
-        for word in _listed_words(words):
+        for word in as_words(words):
             row = self.find(word)
-            rows[self._normal_form(as_word(word)) if row is None else self.words[row]] = row
+            rows[self._normal_form(word) if row is None else self.words[row]] = row
         counts = self.counts
         if counts is not None:
             counts = np.array([0 if row is None else counts[row] for row in rows.values()])
-        return Vectors(
-            rows.keys(), self[list(rows)], self.text, counts, self.spelling if spelling else None
-        )
+        kept = self.spelling if spelling else None
+        return Vectors(rows.keys(), self[list(rows)], self.text, counts, kept)
 
     def tokenize(self, text: str) -> list[str]:
         """The words of a text, split and spelled as the corpus was, whether known or not.
@@ -168,11 +167,11 @@ class Vectors(WordSpace):
             seed: Of the random vectors.
         """
         one_of("unknown", unknown, ("zeros", "mean", "random", "error"))
-        words = _listed_words(words)
+        words = as_words(words)
         matrix, rows = self._look_up(words)
         missing = (rows < 0) & ~matrix.any(axis=1)
         if unknown == "error" and missing.any():
-            raise UnknownWordError(as_word(words[missing.argmax()]))
+            raise UnknownWordError(words[missing.argmax()])
         if unknown != "zeros" and missing.any():
             matrix[missing] = self.matrix.mean(axis=0, dtype=np.float64)
         if unknown == "random" and missing.any():
@@ -231,7 +230,7 @@ class Vectors(WordSpace):
             return
         details: dict[str, Any] = {"dim": self.dim}
         with write_folder(path, "vectors", details) as folder:
-            details |= Vocabulary(self.words, None, self.text).write(folder)
+            details |= write_vocabulary(Vocabulary(self.words, None, self.text), folder)
             if self.counts is not None:
                 narrow = np.min_scalar_type(-1 - np.abs(self.counts).max(initial=0))
                 folder.array("word_counts", self.counts.astype(narrow))
@@ -259,7 +258,7 @@ class Vectors(WordSpace):
             one_of("format", format, VECTOR_FORMATS[:4])
         if format == "native" or (format is None and os.path.isdir(display_name(path))):
             folder = StoredFolder(path, "model", "vectors")
-            return read_rows(folder, Vocabulary.read(folder), limit)
+            return read_rows(folder, read_vocabulary(folder), limit)
         return cls(*read_vectors(path, format, limit, encoding))
 
     @cached_property
@@ -317,7 +316,3 @@ def _as_floats(matrix: ArrayLike) -> StoredMatrix:
         return StoredMatrix(numbers.astype(np.float32, casting="same_kind", copy=False))
     except (TypeError, ValueError) as error:
         raise InputError(f"vectors must be a matrix of real numbers: {error}") from error
-
-
-def _listed_words(words: Iterable[str]) -> list[str]:
-    return [words] if isinstance(words, str) else list(as_items(words, "a list of words"))

@@ -41,11 +41,8 @@ def write_vectors(words: list[str], matrix: Floats, path: StrPath, format: str) 
             stack.enter_context(open_output(p)) for p in output_paths(path, format)
         )
         for word_file in word_files:
-            word_file.write(
-                _labels(
-                    list(map(_projector_label, words)) if format == "projector" else words, "utf-8"
-                )
-            )
+            shown = list(map(_projector_label, words)) if format == "projector" else words
+            word_file.write(_labels(shown, "utf-8"))
         if format.startswith("word2vec"):
             file.write(b"%d %d\n" % matrix.shape)
         if format == "npy":

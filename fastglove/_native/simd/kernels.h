@@ -9,7 +9,6 @@ enum {
     WIDEST = 16, /* loops may read or write this many elements past the end of a buffer */
     GROUP = 4,   /* cells of one row that the row-wise rule learns from together */
     LOTS = 256,
-    LONGEST_ROW = 4096,
     DOCUMENT_END = INT32_MAX,
     TEXT_END = INT32_MAX - 1, /* ends a document too; never in the ids that pairs are counted in */
 };

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -13,7 +12,7 @@ from distributed import KilledWorker, wait
 from distributed.client import ClosedClientError
 from distributed.comm.core import CommClosedError
 
-from fastglove._runtime.errors import FastGloveWarning, ResourceError
+from fastglove._runtime.errors import ResourceError, warn
 from fastglove._runtime.progress import Meter
 
 _PATIENCE_SECONDS = 2
@@ -62,7 +61,6 @@ def await_workers(client: Any) -> int:
             break
         demand = demand or client.submit(int, pure=False)
         if seconds == _PATIENCE_SECONDS:
-            message = "the Dask scheduler has no workers: waiting for one to join"
-            warnings.warn(message, FastGloveWarning, stacklevel=2)
+            warn("the Dask scheduler has no workers: waiting for one to join")
         time.sleep(1)
     return int(threads)

@@ -23,7 +23,7 @@ from fastglove.settings import CountSettings
 from fastglove.store.combining import EXACT, Summing
 from fastglove.store.geometry import Geometry
 from fastglove.store.records import RecordStore
-from fastglove.text.corpus import Corpus
+from fastglove.text.corpus import Corpus, with_source
 from fastglove.text.lexicon import Lexicon
 
 _USUAL_BASKET = 20  # for judging the scratch space
@@ -46,7 +46,7 @@ class ClusterMachines:
             raise InputError(
                 "a cluster counts files that its workers can open, not streams or lists"
             )
-        work = [(corpus.part(shard), f"text-{n}") for n, shard in enumerate(shards)]
+        work = [(with_source(corpus, shard), f"text-{n}") for n, shard in enumerate(shards)]
         texts, names = self._run("reading", tasks.read_shard, work), [name for _, name in work]
         *firsts, tokens = accumulate((text.tokens for text in texts), initial=0)
         self._first_tokens = dict(zip(names, firsts, strict=True))

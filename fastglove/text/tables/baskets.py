@@ -8,7 +8,7 @@ from fastglove._native.characters import END_OF_LINE, END_OF_TOKEN
 from fastglove._runtime.errors import InputError
 from fastglove.text.tables.cells import are_filled, arrow, glued
 from fastglove.text.tables.delimited import Delimited
-from fastglove.text.tables.layout import DELIMITERS, Layout, Rows
+from fastglove.text.tables.layout import DELIMITERS, CsvRows, Layout
 from fastglove.text.tables.table import Table
 
 
@@ -34,7 +34,8 @@ class Baskets(Table):
 
 def _delimiter(sample: bytes, name: str) -> str:
     """The one that parts the most lines."""
-    parted = {mark.decode(): (Rows(sample, mark, "double").widths > 1).sum() for mark in DELIMITERS}
+    widths = {mark.decode(): CsvRows(sample, mark, "double").widths for mark in DELIMITERS}
+    parted = {mark: (each > 1).sum() for mark, each in widths.items()}
     best = [mark for mark, lines in parted.items() if lines == max(parted.values())]
     if len(best) > 1 and sample.strip():
         raise InputError(f"{name}: cannot tell what stands between its items: set delimiter")

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from fastglove._runtime.errors import InputError, import_extra
 from fastglove._runtime.resources import Resources
-from fastglove._runtime.words import is_missing
+from fastglove._runtime.words import is_missing, listed
 from fastglove.memory import Share
 
-_COLUMNS_SHOWN = 30
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 Columns = list[Any]  # Arrow arrays of one length
@@ -76,11 +75,6 @@ def field_of(column: Any, path: list[Any], name: str) -> Any:
 
 def folded(heading: object) -> str:
     return " ".join(str(heading).casefold().split())
-
-
-def listed(headings: Sequence[Any]) -> str:
-    shown = ", ".join(f"{heading!r:.40}" for heading in headings[:_COLUMNS_SHOWN])
-    return shown + ", ..." * (len(headings) > _COLUMNS_SHOWN) or "none"
 
 
 def name_of(value: Any, errors: str) -> bytes | None:

@@ -10,7 +10,7 @@ import numpy as np
 from fastglove._native.delimited import Form
 from fastglove._runtime.errors import InputError
 from fastglove.text.tables.cells import Columns, Room, arrow, find_column
-from fastglove.text.tables.layout import Given, Layout, Rows, find_layout, find_quoting
+from fastglove.text.tables.layout import CsvRows, Given, Layout, find_layout, find_quoting
 
 _SAMPLE_BYTES = 1 << 16  # fixed, so that no judgement follows the size of the blocks
 _LONGEST_ROW = 1 << 28
@@ -55,21 +55,22 @@ class Delimited:
                 raise InputError(f"{self._name} has rows of more than {width} cells: set columns")
             yield [rows.cells.take(arrow().array(starts + n, mask=widths <= n)) for n in places]
 
-    def _check(self, rows: Rows, is_faulty: Any, width: int) -> None:
+    def _check(self, rows: CsvRows, is_faulty: Any, width: int) -> None:
         for row in np.flatnonzero(is_faulty)[:1].tolist():
             raise InputError(
                 f"{self._place(row)}: {rows.widths[row]} cells under {width} headings, in "
                 f"{rows[row]!r:.60}; mend it, or set quoting, delimiter or columns"
             )
 
-    def rows(self, layout: Layout, size: int) -> Iterator[Rows]:
+    def rows(self, layout: Layout, size: int) -> Iterator[CsvRows]:
         """Quoting is judged where it first matters: at a quote, and then at an escaped one."""
         quoting, first = self.given.quoting or "double", self._row
         watched = None if self.given.quoting else b'"'
         while self._text or not self._has_ended:
             at = self._text.find(watched[0]) if watched else -1  # one byte is far quicker to find
             at = self._text.find(watched, at) if watched and at >= 0 else -1
-            rows = Rows(memoryview(self._text)[: None if at < 0 else at], layout.delimiter, quoting)
+            before = memoryview(self._text)[: None if at < 0 else at]
+            rows = CsvRows(before, layout.delimiter, quoting)
             if at >= 0 and not rows.length:
                 sample, is_whole = self.sample()
                 is_start = self._row == first
@@ -77,7 +78,7 @@ class Delimited:
                 is_open &= watched == b'"'
                 watched = (b'"' if quoting == "none" else b'\\"') if is_open else None
                 layout = layout._replace(may_be_plain=quoting == "none")
-                rows = Rows(sample, layout.delimiter, quoting)
+                rows = CsvRows(sample, layout.delimiter, quoting)
             elif not rows.length:
                 if rows.is_broken or (self._has_ended and self._text):
                     raise InputError(

@@ -7,7 +7,8 @@ from itertools import chain
 from typing import Any
 
 from fastglove._runtime.errors import InputError
-from fastglove.text.tables.cells import ColumnError, Columns, Room, arrow, listed, name_of
+from fastglove._runtime.words import listed
+from fastglove.text.tables.cells import ColumnError, Columns, Room, arrow, name_of
 
 _ROWS_TO_FIND_KEYS = 100_000
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]\ufeff]*")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.resources import Resources
-from fastglove.text.tables.cells import Room, listed
+from fastglove._runtime.words import listed
+from fastglove.text.tables.cells import Room
 from fastglove.text.tables.delimited import Delimited
 from fastglove.text.tables.json_rows import json_rows
 from fastglove.text.tables.layout import Given

@@ -49,7 +49,7 @@ class Given:
             raise SettingError(f"delimiter must be text without quotes or line ends, not {mark!r}")
 
 
-class Rows:
+class CsvRows:
     """The whole rows at the start of `text`, which take `length` bytes of it."""
 
     def __init__(
@@ -124,22 +124,22 @@ def find_layout(sample: bytes, is_whole: bool, name: str, given: Given) -> Layou
         raise ColumnError(f"{name} has no row of {width} cells: set delimiter, quoting or columns")
     else:
         mark = marks[0] if given.delimiter else _NO_DELIMITER if ".csv" in name.lower() else b"\t"
-        rows = Rows(sample, mark, given.quoting or "double", _MOST_TITLES)
+        rows = CsvRows(sample, mark, given.quoting or "double", _MOST_TITLES)
         above = (_rows_above(rows, given.columns, True) or 0) if width else min(1, len(rows))
-    top = Rows(sample, rows.delimiter, rows.quoting, above)
+    top = CsvRows(sample, rows.delimiter, rows.quoting, above)
     headings = given.columns or (top[above - 1] if above else [])
     is_quoted = above and Form.QUOTED in top.forms[top.firsts[-2] :]
     return Layout(rows.delimiter, headings, above, top.length, not is_quoted)
 
 
-def _readings(sample: bytes, marks: Sequence[bytes], quoting: str | None) -> Iterator[Rows]:
+def _readings(sample: bytes, marks: Sequence[bytes], quoting: str | None) -> Iterator[CsvRows]:
     for mark in (mark for mark in marks if mark in sample):
         may_be = True, b'\\"' in sample, b'"' in sample and mark not in _USUALLY_QUOTED
         for each in [quoting] if quoting else compress(QUOTINGS, may_be):
-            yield Rows(sample, mark, each, _ROWS_JUDGED)
+            yield CsvRows(sample, mark, each, _ROWS_JUDGED)
 
 
-def _rows_above(rows: Rows, columns: Sequence[str] | None, is_whole: bool) -> int | None:
+def _rows_above(rows: CsvRows, columns: Sequence[str] | None, is_whole: bool) -> int | None:
     """How many rows the titles and headings take; None if this is no table of several columns."""
     extents = rows.extents.tolist()
     if columns:  # a row that repeats them is their headings
@@ -171,18 +171,18 @@ def find_quoting(
     """For rows from the first that holds a quote; and whether later ones might yet say more."""
     width, delimiter = len(layout.headings), layout.delimiter
 
-    def is_broken(rows: Rows) -> bool:
+    def is_broken(rows: CsvRows) -> bool:
         return rows.is_broken or (is_whole and rows.length < len(sample))
 
     quoted = min(
-        (Rows(sample, delimiter, quoting) for quoting in QUOTINGS[: 1 + (b'\\"' in sample)]),
+        (CsvRows(sample, delimiter, quoting) for quoting in QUOTINGS[: 1 + (b'\\"' in sample)]),
         key=lambda rows: (is_broken(rows), rows.misfits(width) + rows.strays),
     )
     is_sound = not (is_broken(quoted) or quoted.strays)
     is_csv = delimiter in _USUALLY_QUOTED
     as_quoted = quoted.quoting, b'\\"' not in sample
-    plain = Rows(sample[: quoted.length] if is_broken(quoted) else sample, delimiter, "none")
-    is_merging = len(Rows(sample[: quoted.length], delimiter, "none")) > len(quoted)
+    plain = CsvRows(sample[: quoted.length] if is_broken(quoted) else sample, delimiter, "none")
+    is_merging = len(CsvRows(sample[: quoted.length], delimiter, "none")) > len(quoted)
     before, after = ((r.misfits(width), r.widths.max(initial=width)) for r in (plain, quoted))
     if not layout.may_be_plain or (is_sound and before >= after and _are_needed(quoted, is_start)):
         return as_quoted
@@ -199,7 +199,7 @@ def find_quoting(
     )
 
 
-def _are_needed(rows: Rows, is_start: bool) -> bool:
+def _are_needed(rows: CsvRows, is_start: bool) -> bool:
     """Whether quotes guard what no other cell holds, or are in every row. Those that join lines
     prove nothing, since two stray ones do that too."""
     is_quoted = rows.forms == Form.QUOTED

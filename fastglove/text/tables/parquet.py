@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 from fastglove._io.inputs import is_compressed, reading_errors
 from fastglove._io.outputs import writing_errors
+from fastglove._io.unpacking import read_varint
 from fastglove._runtime.errors import import_extra
 from fastglove.text.tables.cells import Columns, Room, arrow, field_of, find_nested
 
@@ -102,18 +103,13 @@ def _thrift_struct(stored: BinaryIO) -> dict[int, Any]:
     """Its numbers and structs by field, in Thrift's compact protocol. Arrow shows no headers."""
     fields, field = dict[int, Any](), 0
     while byte := stored.read(1)[0]:
-        field, kind = field + (byte >> 4) if byte >> 4 else _varint(stored) >> 1, byte & 15
+        field, kind = field + (byte >> 4) if byte >> 4 else read_varint(stored) >> 1, byte & 15
         if kind in (4, 5, 6):  # integers, with the sign in the lowest bit; sizes have none
-            fields[field] = _varint(stored) >> 1
+            fields[field] = read_varint(stored) >> 1
         elif kind == 8:
-            stored.seek(_varint(stored), os.SEEK_CUR)
+            stored.seek(read_varint(stored), os.SEEK_CUR)
         elif kind == 12:
             fields[field] = _thrift_struct(stored)
         elif kind not in (1, 2):  # true and false
             raise OSError("the header of a page is damaged")
     return fields
-
-
-def _varint(stored: BinaryIO) -> int:
-    byte = stored.read(1)[0]
-    return byte if byte < 0x80 else byte & 0x7F | _varint(stored) << 7

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import chain
@@ -13,7 +12,7 @@ from fastglove._io.archives import Member
 from fastglove._io.decoding import is_binary
 from fastglove._io.inputs import BLOCK_BYTES
 from fastglove._runtime.checks import one_of
-from fastglove._runtime.errors import FastGloveWarning, InputError, SettingError
+from fastglove._runtime.errors import InputError, SettingError, warn
 from fastglove._runtime.resources import Resources, StrPath
 from fastglove.memory import Share
 from fastglove.settings import DECODING_ERRORS
@@ -60,10 +59,8 @@ class Table(Source):
 
     def within(self, resources: Resources) -> Source:
         bounded = copy(self)
-        bounded._room, bounded._files = (
-            Room(resources),
-            self._files and self._files.within(resources),
-        )
+        bounded._room = Room(resources)
+        bounded._files = self._files and self._files.within(resources)
         return bounded
 
     @property
@@ -92,7 +89,7 @@ class Table(Source):
         if faults and not has_rows and self._roots is None:
             raise faults[0]
         for fault in faults:
-            warnings.warn(f"passed over a file: {fault}", FastGloveWarning, stacklevel=2)
+            warn(f"passed over a file: {fault}")
 
     def members(self, size: int) -> Iterator[tuple[Member, str]]:
         """Each file, and its path within the folder or archive that was given."""
