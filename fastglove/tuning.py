@@ -35,7 +35,7 @@ ALPHAS = {"glove": 0.75, "skipgram": 0.58}  # the paper's; a lower one helps wor
 BLENDED_ALPHA = 0.7  # skip-gram's; blending helps the pairs, and this keeps the analogies
 # To skip-gram, cells past the cap look alike, so it is a multiple of the count at this quantile.
 # Large counts can bear a higher one, which gains semantic analogies.
-CAPPED_QUANTILE, LARGE_COUNTS, CAP_MARGINS = 0.99, (8, 18), (2, 5.5)
+CAPPED_QUANTILE, LARGE_COUNTS, CAP_MARGINS = 0.99, (8, 18), (2, 7)
 SUBSAMPLE = 1e-4  # skip-gram's, as tuned word2vec has it
 SPARED_SUM = 600  # thinning spares words seen about 100 times, or small texts would lose them all
 NOISE_POWERS = (1, 0.5)  # of a word's and a context's mass; 0.5 scores better than word2vec's 0.75
