@@ -16,12 +16,7 @@ test: $(VENV)/with-test
 	$(BIN)/python -m pytest
 
 lint: $(VENV)/with-lint
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	PATH="$(abspath $(BIN)):$$PATH" cython-lint fastglove/_native/*.pyx fastglove/_native/*.pxd
-	$(BIN)/mypy
-	$(BIN)/mypy --platform win32 fastglove/_runtime/system.py
-	$(BIN)/lint-imports
+	PATH="$(abspath $(BIN)):$$PATH" .ci/lint
 
 # The tests on the oldest Python with every lower bound, and on the newest with the latest releases.
 oldest:
