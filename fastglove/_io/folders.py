@@ -21,19 +21,13 @@ from fastglove._io.arrays import FolderWriter as FolderWriter
 from fastglove._io.arrays import file_checksum, read_npy_header, row_spans
 from fastglove._io.inputs import display_name
 from fastglove._io.locks import lock_file
-from fastglove._io.outputs import (
-    atomic_file,
-    check_output,
-    is_stream,
-    unique_name,
-    writing_errors,
-)
+from fastglove._io.outputs import atomic_file, check_output, is_stream, unique_name, writing_errors
 from fastglove._io.spool import FileArray, OpenFile
 from fastglove._runtime.errors import InputError, OutputError, StoredFileError
 from fastglove._runtime.resources import StrPath
 from fastglove._runtime.system import flush_folder, patiently
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "fastglove.json"
 SAVE_LOCK, RUN_LOCK = ".saving", ".running"
 _LEFTOVER = re.compile(rf"(generation|\.{MANIFEST}\.fastglove)-[0-9a-f]{{12}}")
