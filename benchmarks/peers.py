@@ -39,11 +39,12 @@ def gensim(corpus: str, dim: int, window: int, epochs: int, threads: int, **opti
     return model.wv.index_to_key, model.wv.vectors
 
 
-def fasttext(corpus: str, dim: int, window: int, epochs: int, threads: int) -> Result:
+def fasttext(corpus: str, dim: int, window: int, epochs: int, threads: int, neg: int = 5) -> Result:
     from fasttext import train_unsupervised
 
     start = time.perf_counter()
-    model = train_unsupervised(corpus, dim=dim, ws=window, epoch=epochs, thread=threads, verbose=0)
+    sizes = {"dim": dim, "ws": window, "epoch": epochs, "thread": threads, "neg": neg}
+    model = train_unsupervised(corpus, **sizes, verbose=0)
     print(time.perf_counter() - start)
     return model.words, np.array([model.get_word_vector(word) for word in model.words])
 
@@ -56,8 +57,10 @@ class Peer(NamedTuple):
     epochs: int
 
 
+_BUILT_HERE = "--no-binary fasttext fasttext"
 PEERS = {
-    "fastText": Peer(fasttext, "fasttext", "--no-binary fasttext fasttext", 5, 5),
+    "fastText, defaults": Peer(fasttext, "fasttext", _BUILT_HERE, 5, 5),
+    "fastText, tuned": Peer(partial(fasttext, neg=10), "fasttext", _BUILT_HERE, 5, 10),
     "gensim skip-gram, tuned": Peer(
         partial(gensim, sg=1, negative=10, sample=1e-4), "gensim", "gensim", 10, 5
     ),

@@ -1,5 +1,6 @@
-"""The manual: every sample runs, every link leads somewhere, and every public name is listed."""
+"""The manual: samples give what they show, links lead somewhere, and public names are listed."""
 
+import ast
 import inspect
 import os
 import re
@@ -50,6 +51,18 @@ def run_shell(code):
         assert done.returncode == 0, done.stderr.decode()
 
 
+def run_python(code, name, names):
+    """A comment that is a Python literal is what its line gives, or prints."""
+    for statement in ast.parse(code).body:
+        comment = code.splitlines()[statement.end_lineno - 1].partition("  # ")[2]
+        try:
+            shown = ast.literal_eval(comment)
+        except (SyntaxError, ValueError):
+            exec(compile(ast.Module([statement], []), name, "exec"), names)
+        else:
+            assert eval(ast.unparse(statement).removeprefix("print"), names) == shown
+
+
 @pytest.mark.filterwarnings("ignore::fastglove.FastGloveWarning")
 @pytest.mark.parametrize("page", [p for p in PAGES if samples(p)], ids=lambda page: page.stem)
 def test_the_samples_run(page, sample_text, monkeypatch):
@@ -64,7 +77,14 @@ def test_the_samples_run(page, sample_text, monkeypatch):
         if language == "sh":
             run_shell(code)
         else:
-            exec(compile(code, page.name, "exec"), vars(module))
+            run_python(code, page.name, vars(module))
+
+
+def test_a_sample_that_shows_a_wrong_result_fails():
+    run_python("x = 2\nprint([x + 1])  # [3]\nx, 1  # 2, 1\nx  # not a result", "page", {})
+    for code in ("print(1 + 1)  # 3", "[1], True  # [1], False"):
+        with pytest.raises(AssertionError):
+            run_python(code, "page", {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
