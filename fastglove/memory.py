@@ -168,19 +168,26 @@ class MemoryPlan:
         chunks = max(1, -(-tokens // min(left // (_BYTES_PER_TOKEN + 1), _LARGEST_CHUNK)))
         size = max(_SMALLEST_CHUNK, -(-tokens // chunks))
         records = (each - fixed) * 2 // 3 // _BYTES_PER_FOUND_RECORD
-        kept = whole.memory - self.reserved
+        # Counts that took all the rest would leave training a single thread.
+        sweeping = min(whole.threads, geometry.blocks) * _sweeping_bytes(geometry, 0)
+        kept = whole.memory - self.reserved - sweeping
         cells = min((each - fixed) // 12 // 8, size // threads // _TOKENS_PER_HEAD_CELL)
         head, spare = min(isqrt(cells), words, _LARGEST_HEAD), left - size * _BYTES_PER_TOKEN
         return PairsPlan(threads, each // 4, records, head, size, chunks, spare, kept)
 
     def sweeps(self, store: "RecordStore", held: int) -> Resources:
         """The threads that train on `store`, and the memory that is left to cache it in."""
-        geometry, largest = store.geometry, max(RECORDS_PER_READ, int(store.tile_sizes().max()))
-        words = geometry.words
-        left = self.resources.without(self.reserved + words * BYTES_PER_WORD + held)
-        each = largest * RECORD_BYTES + 160 * geometry.block_size + 16 * words + (1 << 20)
+        geometry = store.geometry
+        left = self.resources.without(self.reserved + geometry.words * BYTES_PER_WORD + held)
+        each = _sweeping_bytes(geometry, int(store.tile_sizes().max()))
         threads = min(left.threads_within(left.memory + each, each), geometry.blocks)
         return replace(left, threads=threads).without(threads * each)
+
+
+def _sweeping_bytes(geometry: "Geometry", largest_tile: int) -> int:
+    """The buffers of each thread that trains."""
+    records = max(RECORDS_PER_READ, largest_tile) * RECORD_BYTES
+    return records + 160 * geometry.block_size + 16 * geometry.words + (1 << 20)
 
 
 def training_bytes(needs: TrainingNeeds, words: Sequence[str]) -> int:

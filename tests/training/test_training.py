@@ -43,6 +43,18 @@ def test_threads_and_memory_change_no_bit(wide_corpus, kind, simd, monkeypatch):
     assert trainer.clone(seed=1).fit(wide_corpus).history != expected.history
 
 
+def test_counts_that_fill_the_budget_leave_room_for_the_threads(wide_corpus, monkeypatch):
+    seen, sweep = set(), Sweeper.sweep
+
+    def watched(self, *arguments, **options):
+        seen.add((self._workers.threads, self._store.memory < 8 * len(self._store)))
+        return sweep(self, *arguments, **options)
+
+    monkeypatch.setattr(Sweeper, "sweep", watched)
+    Trainer(dim=600, epochs=1, threads=3, memory="28MB").fit(wide_corpus)
+    assert seen == {(3, True)}
+
+
 def test_one_exact_count_serves_skipgram(corpus, counts):
     expected = Trainer(objective="skipgram", dim=8, epochs=2).fit(corpus)
     named = Trainer(objective="skipgram", dim=8, epochs=2, subsample=1e-4)
