@@ -140,12 +140,15 @@ class GloveVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         if is_sif:
             counts = self._word_counts(vectors, corpus)
             weights = share / (share + counts / max(counts.sum(), 1))
-            direction = _main_direction(vectors.mean_vectors(documents, weights))
+            direction = _main_direction(
+                vectors.mean_vectors(documents, weights, threads=self.threads)
+            )
         self.vectors_, self.weights_, self.common_direction_ = vectors, weights, direction
         self._n_features_out = vectors.dim
 
     def _pooled(self, documents: list[Any]) -> Floats:
-        rows = self.vectors_.mean_vectors(documents, self.weights_, unit=self.unit)
+        vectors, weights = self.vectors_, self.weights_
+        rows = vectors.mean_vectors(documents, weights, unit=self.unit, threads=self.threads)
         if (direction := self.common_direction_) is not None:
             for at in steps(*rows.shape):  # einsum rounds a row alike in any batch; BLAS does not
                 rows[at] -= np.outer(np.einsum("ij,j->i", rows[at], direction), direction)

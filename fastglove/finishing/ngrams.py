@@ -88,8 +88,9 @@ def _batches(words: Sequence[str]) -> Iterator[Sequence[str]]:
 
 def _is_id(word: str) -> bool:
     """Numbers that are spelled alike are not alike. A name may hold one: "set of 3 cake tins"."""
-    numbered = sum(len(part) for part in word.split() if _DIGIT.search(part))
-    return " " not in word or 4 * numbered >= len(word)
+    if " " not in word:
+        return True
+    return 4 * sum(len(part) for part in word.split() if _DIGIT.search(part)) >= len(word)
 
 
 def _hashed(words: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from fastglove._native.characters import END_OF_LINE, END_OF_TEXT
 from fastglove._native.dispatch import TEXT_END_ID
 from fastglove._native.pooling import sum_rows
 from fastglove._runtime.buffers import Floats, steps
-from fastglove._runtime.threads import ranges_within
+from fastglove._runtime.resources import resolve_threads
+from fastglove._runtime.threads import Workers, ranges_within
 from fastglove._runtime.words import as_items, is_missing
 from fastglove.algebra import unit_rows
 from fastglove.text.lexicon import Ids
@@ -21,7 +23,8 @@ from fastglove.text.sources import TEXT_END, Strings, TokenLists
 from fastglove.text.splitter import Splitter
 from fastglove.text.tokenizers import Tokenizer
 
-_ITEMS_AT_ONCE = 1 << 24  # characters; a word is looked up once in each batch
+_ITEMS_AT_ONCE = 5_000_000  # characters; a word is looked up once in each batch
+_MOST_THREADS = 3  # looking words up holds the GIL
 _ITEMS_PER_TOKEN = 4
 _ITEMS_PER_DOCUMENT = 200  # what its row costs
 
@@ -33,15 +36,19 @@ class DocumentSplitter(Splitter):
     def _for_strings(self) -> Tokenizer:
         return self.tokenizer(True)
 
-    def means(self, documents: Iterable[Any], look_up: LookUp, dim: int, unit: bool) -> Floats:
+    def means(
+        self, documents: Iterable[Any], look_up: LookUp, dim: int, unit: bool, threads: int | None
+    ) -> Floats:
         """`look_up` gives each word's vector, and whether the word counts."""
         if not isinstance(documents, list):  # of unknown length, and perhaps too long to hold
-            parts = (self.means(batch, look_up, dim, unit) for batch in batches(documents))
+            some = batches(documents, _MOST_THREADS * _ITEMS_AT_ONCE)
+            parts = (self.means(batch, look_up, dim, unit, threads) for batch in some)
             return np.concatenate([np.empty((0, dim), np.float32), *parts])
-        means, done = np.empty((len(documents), dim), np.float32), 0
-        for batch in batches(documents):
-            self._pool(batch, look_up, unit, means[done : done + len(batch)])
-            done += len(batch)
+        means, work = np.empty((len(documents), dim), np.float32), list(batches(documents))
+        outs = np.split(means, list(accumulate(map(len, work))))
+        threads = min(resolve_threads(threads), _MOST_THREADS) if len(work) > 1 else 1
+        with Workers(threads) as workers:
+            workers.run(lambda n: self._pool(work[n], look_up, unit, outs[n]), range(len(work)))
         return means
 
     def _pool(self, batch: list[Any], look_up: LookUp, unit: bool, out: Floats) -> None:

@@ -40,7 +40,8 @@ def embed_source(
     has_any = False
     with atomic_file(path) as file, Workers(threads) as workers:
         file.writelines(npy_bytes(np.float32, (0, vectors.dim), ()))
-        for rows in workers.map(partial(vectors.mean_vectors, unit=True), batches(texts, size), 1):
+        embed = partial(vectors.mean_vectors, unit=True, threads=1)
+        for rows in workers.map(embed, batches(texts, size), 1):
             file.write(rows.data)
             count, has_any = count + len(rows), has_any or bool(rows.any())
             meter.advance(len(rows))

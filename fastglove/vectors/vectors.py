@@ -125,12 +125,14 @@ class Vectors(WordSpace):
         """
         return self._splitter.tokenize(text)
 
+    @documented
     def mean_vectors(
         self,
         documents: Iterable[str | Iterable[str]],
         weights: ArrayLike | None = None,
         *,
         unit: bool = False,
+        threads: int | None = None,
     ) -> Floats:
         """A row for each document: the mean over its words that have a vector, or else zeros.
 
@@ -153,7 +155,7 @@ class Vectors(WordSpace):
             return vectors, counts
 
         documents = as_items(documents, "a list of documents")
-        return self._splitter.means(documents, look_up, self.dim, unit)
+        return self._splitter.means(documents, look_up, self.dim, unit, threads)
 
     def embedding_matrix(
         self, words: Iterable[str], unknown: str = "zeros", seed: int = 0

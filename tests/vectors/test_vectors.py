@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from fastglove import FastGloveError, InputError, Vectors
+from fastglove._runtime.threads import Workers
 from fastglove.settings import PROSE, TextSettings
 from fastglove.vectors import documents as documents_module
 from tests.helpers import run
@@ -124,6 +125,16 @@ def test_embedding_matrices():
 def test_words_and_matrix_must_fit(words, matrix):
     with pytest.raises(InputError):
         Vectors(words, matrix)
+
+
+def test_threads_change_no_bit_of_mean_vectors(monkeypatch):
+    texts = [" ".join(WORDS[n : n + n % 9]) for n in range(900)]
+    expected, pools = VECTORS.mean_vectors(texts, unit=True), []
+    monkeypatch.setattr(documents_module, "_ITEMS_AT_ONCE", 500)
+    monkeypatch.setattr(documents_module, "Workers", lambda n: pools.append(n) or Workers(n))
+    for threads in (1, 2, 9):
+        assert np.array_equal(VECTORS.mean_vectors(texts, unit=True, threads=threads), expected)
+    assert pools == [1, 2, 3]
 
 
 def test_mean_vectors_equal_a_plain_loop(monkeypatch):
