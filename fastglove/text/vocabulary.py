@@ -19,7 +19,7 @@ from fastglove._runtime.words import as_items, as_word, normalize
 from fastglove.memory import Share
 from fastglove.settings import TextSettings, differences, documented
 from fastglove.text.word_lists import read_counted_words
-from fastglove.text.word_runs import WordRun, frequent_words, runs_of
+from fastglove.text.word_runs import Distinct, WordRun, frequent_words, runs_of
 
 _USUAL_TEXT = TextSettings()
 
@@ -28,9 +28,8 @@ class WordIndex:
     """Distinct words in order. Lookups fold case if they were counted with `lowercase`."""
 
     def __init__(self, words: Iterable[str], text: TextSettings | None) -> None:
-        self.words: list[str] = (
-            words.words[:] if isinstance(words, WordIndex) else _check_words(words)
-        )
+        is_checked = isinstance(words, WordIndex | Distinct)
+        self.words: list[str] = list(words) if is_checked else _check_words(words)
         self.text = text
 
     def __len__(self) -> int:

@@ -31,6 +31,10 @@ Counted = tuple[list[str], NDArray[np.int64]]
 Packed = tuple[NDArray[np.uint8], NDArray[np.int64]]  # END_OF_TOKEN follows each word
 
 
+class Distinct(list[str]):
+    """Words that came from a table, and so need not be searched for repeats."""
+
+
 class WordRun(NamedTuple):
     words: StoredArray
     counts: StoredArray
@@ -113,7 +117,7 @@ def frequent_words(
         spelled = np.array(sorted(order[tied].tolist(), key=words.__getitem__), np.intp)
         order[tied] = spelled[np.argsort(-counts[spelled], kind="stable")]
         order = order[:max_vocab]
-        return np.array(words, object)[order].tolist(), counts[order]
+        return Distinct(np.array(words, object)[order]), counts[order]
 
     parts, size = list[Packed](), 0
     for text, counts in add_runs(runs, select, resources):
