@@ -105,8 +105,8 @@ def test_every_public_name_and_command_is_listed():
 def test_help_explains_every_listed_parameter():
     functions = [fastglove.Corpus, fastglove.Trainer, fastglove.Vectors, fastglove.Vocabulary]
     for row in (ROOT / "docs" / "names.md").read_text("utf-8").splitlines():
-        if len(cells := row.split("|")) == 6:
-            names, methods = (re.findall(r"`(\w+)`", cell) for cell in cells[1:4:2])
+        if len(cells := row.split("|")) == 4:
+            names, methods = (re.findall(r"`(\w+)`", cell) for cell in cells[1:3])
             owners = [getattr(fastglove, name) for name in names]
             functions += filter(inspect.isfunction, owners)
             functions += [next(getattr(o, m) for o in owners if hasattr(o, m)) for m in methods]

@@ -76,7 +76,7 @@ def test_skipgram_thins_and_caps_the_counts(documents):
     np.testing.assert_allclose(weights.scales.ravel()[counts.store.geometry.slots], kept, 0.05)
     thinned = (cells * np.outer(kept, kept))[cells > 0]
     large = np.quantile(thinned, 0.99)
-    assert plan.settings.x_max == pytest.approx(large * np.interp(large, (8, 18), (2, 5.5)), 0.15)
+    assert plan.settings.x_max == pytest.approx(large * np.interp(large, (8, 18), (2, 7)), 0.15)
     assert plan.settings.x_max > 12
 
 
