@@ -139,7 +139,9 @@ def logistic_tile(cells, rows, columns, rule):
     return fast_tile(visits, rows, columns, rule, logistic=True)
 
 
-@pytest.mark.parametrize(("dim", "symmetric"), [(1, True), (13, False), (50, True), (200, False)])
+@pytest.mark.parametrize(
+    ("dim", "symmetric"), [(1, True), (7, False), (13, False), (50, True), (200, False)]
+)
 @pytest.mark.parametrize(
     ("rule", "reference"),
     [
@@ -150,6 +152,9 @@ def logistic_tile(cells, rows, columns, rule):
 )
 def test_a_rule_equals_its_plain_version(simd, dim, symmetric, rule, reference, monkeypatch):
     counts, _ = make_counts(*((60, 0.5) if dim == 50 else (600, 0.01)), symmetric)
+    if dim == 7:  # so few rows that one is in several groups of a batch
+        matrix = make_counts(60, 1, symmetric)[1] * (np.arange(60) > 57)[:, None]
+        counts = Cooccurrences.from_scipy(matrix, counts.words[:60])
     parameters = make_parameters(counts, dim, rule.step == Step.STANFORD)
     sides, made = [Plain(parameters, 0), Plain(parameters, 1)], []
     monkeypatch.setattr(sweeps, "Sweep", lambda *a, **k: made.append(Sweep(*a, **k)) or made[-1])
