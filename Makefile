@@ -13,7 +13,7 @@ demo: $(VENV)/built
 	$(BIN)/fastglove demo
 
 test: $(VENV)/with-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto --maxprocesses 4
 
 lint: $(VENV)/with-lint
 	PATH="$(abspath $(BIN)):$$PATH" .ci/lint

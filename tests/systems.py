@@ -21,6 +21,7 @@ NOT_ON_WINDOWS = {
     "test_a_cluster_gives_exactly_the_counts_of_one_process": (
         "under Wine, a removed file is listed in its folder until the counts close it"
     ),
+    "test_workers_killed_halfway": "under Wine it never ends",
     "test_no_output_replaces_an_input_through_a_link": "symbolic links need a privilege",
 }
 NOT_UNDER_QEMU = {
