@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+_STILL_LISTED = "under Wine, a removed file is listed in its folder until it is closed"
 NOT_ON_WINDOWS = {
     "test_a_file_size_limit_leaves_the_earlier_output": "there is no setrlimit",
     "test_thousands_of_spills_with_64_open_files": "there is no setrlimit",
@@ -18,9 +19,8 @@ NOT_ON_WINDOWS = {
     "test_compare_times_and_scores_a_system": "there is no wait4",
     "test_a_benchmark_imports[scale]": "there is no getrusage",
     "test_child_processes[fork]": "there is no fork",
-    "test_a_cluster_gives_exactly_the_counts_of_one_process": (
-        "under Wine, a removed file is listed in its folder until the counts close it"
-    ),
+    "test_a_cluster_gives_exactly_the_counts_of_one_process": _STILL_LISTED,
+    "test_a_missing_or_unreadable_shard_is_named": _STILL_LISTED,
     "test_workers_killed_halfway": "under Wine it never ends",
     "test_no_output_replaces_an_input_through_a_link": "symbolic links need a privilege",
 }
