@@ -1,8 +1,6 @@
 # Each target sets up what it needs in a virtual environment. See docs/development.md.
 PYTHON ?= python3
 VENV ?= .venv
-OLDEST_PYTHON ?= python3.10
-NEWEST_PYTHON ?= python3.15
 TORCH ?= torch
 BIN = $(VENV)/bin
 NATIVE = setup.py pyproject.toml $(wildcard fastglove/_native/*.p[xy][xd] fastglove/_native/simd/*)
@@ -18,12 +16,12 @@ test: $(VENV)/with-test
 lint: $(VENV)/with-lint
 	PATH="$(abspath $(BIN)):$$PATH" .ci/lint
 
-# The tests on the oldest Python with every lower bound, and on the newest with the latest releases.
+# The tests with every lower bound, and with the latest releases.
 oldest:
-	.ci/versions $@ "$(OLDEST_PYTHON)" lowest-direct $(ARGS)
+	.ci/versions $@ "$(PYTHON)" lowest-direct $(ARGS)
 
 newest:
-	.ci/versions $@ "$(NEWEST_PYTHON)" highest $(ARGS)
+	.ci/versions $@ "$(PYTHON)" highest $(ARGS)
 
 # The tests on a bounds-checked build under AddressSanitizer, with longer fuzzing. Linux and GCC.
 sanitize: $(VENV)/with-test
@@ -41,12 +39,13 @@ simd:
 	for cc in x86_64-linux-gnu-gcc aarch64-linux-gnu-gcc; do for c in fastglove/_native/simd/*.c; do \
 		$$cc -O3 -Wall -Wno-psabi -Werror -c $$c -o /dev/null || exit 1; done; done
 
-# The samples that need PyTorch, spaCy and model2vec, which get a virtual environment of their own.
+# The samples that need PyTorch, spaCy, model2vec or USearch, in an environment of their own.
 integrations:
 	$(PYTHON) -m venv build/integrations
 	build/integrations/bin/python -m pip install --quiet $(TORCH) spacy hypothesis pytest \
-		bm25s model2vec sentence-transformers --editable ".[gensim,sklearn,tables]"
-	build/integrations/bin/python -m pytest tests/integrations.py
+		bm25s model2vec sentence-transformers usearch --editable ".[sklearn,tables]"
+	build/integrations/bin/python -m pytest tests/integrations.py \
+		"tests/test_docs.py::test_the_samples_run[updating]"
 
 # Builds and audits the manylinux wheel, then installs and trains as users do.
 wheel: $(VENV)/with-ports

@@ -3,6 +3,7 @@
 root=$(cd "$(dirname "$0")/.." && pwd)
 system=$(basename "$0")
 home=$root/build/$system
+version=$(<"$root/.python-version")
 export PATH=${BIN:-$root/.venv/bin}:$PATH
 export OPENBLAS_NUM_THREADS=1
 unset PYTHONPATH PYTHONDONTWRITEBYTECODE  # compiling under emulation is slow
@@ -11,7 +12,7 @@ mkdir -p "$home/source"
 # The test extra, from the wheels for the platform $1, into the folder $2. The package
 # itself is found through a relative path, which holds on any of Wine's drives.
 install_packages() {
-    uv pip install --quiet --python-platform "$1" --python-version "${version:?}" \
+    uv pip install --quiet --python-platform "$1" --python-version "$version" \
         --only-binary :all: --target "$2" --requirements "$root/pyproject.toml" --extra test
     realpath --relative-to "$2" "$home/source" >"$2/fastglove.pth"
 }

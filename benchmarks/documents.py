@@ -53,7 +53,9 @@ def class_scores(task: dict[str, Any], train: Any, test: Any) -> dict[str, float
         few.append(RidgeClassifier().fit(train[rows], labels[rows]).score(test, truth))
     near = NearestNeighbors(n_neighbors=10, metric="cosine").fit(train).kneighbors(test)[1]
     return {
-        "accuracy": LogisticRegression(C=10, max_iter=500).fit(train, labels).score(test, truth),
+        "accuracy": LogisticRegression(alpha=0.1, max_iter=500)
+        .fit(train, labels)
+        .score(test, truth),
         "ten labels": float(np.mean(few)),
         "neighbours": float((labels[near] == truth[:, None]).mean()),
     }

@@ -70,5 +70,7 @@ def cora(data: Path, seed: int, **settings: Any) -> dict[str, float]:
     counts = Cooccurrences.from_scipy((matrix + matrix.T) > 0, range(len(labels)))
     rows = unit_rows(Trainer(dim=128, seed=seed, **settings).fit(counts).vectors.matrix)
     order = np.random.default_rng(0).permutation(len(labels))
-    scores = cross_val_score(LogisticRegression(C=3), rows[order], np.array(labels)[order], cv=2)
+    scores = cross_val_score(
+        LogisticRegression(alpha=1 / 3), rows[order], np.array(labels)[order], cv=2
+    )
     return {"accuracy": float(scores.mean())}

@@ -4,8 +4,8 @@
 >>> model.vectors.most_similar("king")
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+# Imports are lazy so that `fastglove --help` does not wait for NumPy.
+lazy from importlib import metadata
 
 from fastglove._runtime.errors import (
     DivergenceError,
@@ -19,25 +19,23 @@ from fastglove._runtime.errors import (
     StoredFileError,
     UnknownWordError,
 )
-
-if TYPE_CHECKING:
-    from fastglove._runtime.progress import Progress
-    from fastglove.counts.cooccurrences import Cooccurrences
-    from fastglove.counts.merging import merge
-    from fastglove.counts.stages import count, count_words
-    from fastglove.model import Model
-    from fastglove.spectral.explicit import ExplicitVectors
-    from fastglove.spectral.factorization import svd
-    from fastglove.spectral.transforms import transform
-    from fastglove.studies.groups import Groups
-    from fastglove.studies.resamples import Resamples
-    from fastglove.text.corpus import Corpus
-    from fastglove.text.vocabulary import Vocabulary
-    from fastglove.trainer import Trainer
-    from fastglove.training.epochs import Epoch
-    from fastglove.training.loading import load
-    from fastglove.vectors.evaluation import evaluate
-    from fastglove.vectors.vectors import Vectors
+lazy from fastglove._runtime.progress import Progress
+lazy from fastglove.counts.cooccurrences import Cooccurrences
+lazy from fastglove.counts.merging import merge
+lazy from fastglove.counts.stages import count, count_words
+lazy from fastglove.model import Model
+lazy from fastglove.spectral.explicit import ExplicitVectors
+lazy from fastglove.spectral.factorization import svd
+lazy from fastglove.spectral.transforms import transform
+lazy from fastglove.studies.groups import Groups
+lazy from fastglove.studies.resamples import Resamples
+lazy from fastglove.text.corpus import Corpus
+lazy from fastglove.text.vocabulary import Vocabulary
+lazy from fastglove.trainer import Trainer
+lazy from fastglove.training.epochs import Epoch
+lazy from fastglove.training.loading import load
+lazy from fastglove.vectors.evaluation import evaluate
+lazy from fastglove.vectors.vectors import Vectors
 
 __all__ = [
     "Cooccurrences",
@@ -70,35 +68,11 @@ __all__ = [
     "transform",
 ]
 
-# Imported on first use, so that `fastglove --help` does not wait for NumPy.
-_HOMES = {
-    "Cooccurrences": "counts.cooccurrences",
-    "Corpus": "text.corpus",
-    "Epoch": "training.epochs",
-    "ExplicitVectors": "spectral.explicit",
-    "Groups": "studies.groups",
-    "Model": "model",
-    "Progress": "_runtime.progress",
-    "Resamples": "studies.resamples",
-    "Trainer": "trainer",
-    "Vectors": "vectors.vectors",
-    "Vocabulary": "text.vocabulary",
-    "count": "counts.stages",
-    "count_words": "counts.stages",
-    "evaluate": "vectors.evaluation",
-    "load": "training.loading",
-    "merge": "counts.merging",
-    "svd": "spectral.factorization",
-    "transform": "spectral.transforms",
-}
 
-
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> str:
     if name == "__version__":
-        return import_module("importlib.metadata").version(__name__)
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return metadata.version(__name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

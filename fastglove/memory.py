@@ -127,7 +127,7 @@ class MemoryPlan:
         rows = batches * BATCH * (12 * self.training.settings.dim + 2 * BATCH)
         self.resources = self.resources.without(held + 4 * (6 * pile + 5 * sides + rows))
 
-    def interim(self, held: int) -> "MemoryPlan":
+    def interim(self, held: int) -> MemoryPlan:
         """For a count that is not trained on, while `held` bytes of text stay for the next."""
         return MemoryPlan(
             self.resources.without(held + self.resources.share(Share.INTERIM)), None, self.reserved
@@ -149,7 +149,7 @@ class MemoryPlan:
         block = min(largest, text // (threads * _BYTES_PER_TEXT_BYTE))
         return ReadingPlan(threads, block, min(_LARGEST_TABLE, tables // threads), ids)
 
-    def pairs(self, geometry: "Geometry", tokens: int, held: int) -> PairsPlan:
+    def pairs(self, geometry: Geometry, tokens: int, held: int) -> PairsPlan:
         """For counting `tokens`, whose ids take `held` bytes until they have been used."""
         words = geometry.words
         whole = self.resources.without(words * BYTES_PER_WORD)
@@ -175,7 +175,7 @@ class MemoryPlan:
         head, spare = min(isqrt(cells), words, _LARGEST_HEAD), left - size * _BYTES_PER_TOKEN
         return PairsPlan(threads, each // 4, records, head, size, chunks, spare, kept)
 
-    def sweeps(self, store: "RecordStore", held: int) -> Resources:
+    def sweeps(self, store: RecordStore, held: int) -> Resources:
         """The threads that train on `store`, and the memory that is left to cache it in."""
         geometry = store.geometry
         left = self.resources.without(self.reserved + geometry.words * BYTES_PER_WORD + held)
@@ -184,7 +184,7 @@ class MemoryPlan:
         return replace(left, threads=threads).without(threads * each)
 
 
-def _sweeping_bytes(geometry: "Geometry", largest_tile: int) -> int:
+def _sweeping_bytes(geometry: Geometry, largest_tile: int) -> int:
     """The buffers of each thread that trains."""
     records = max(RECORDS_PER_READ, largest_tile) * RECORD_BYTES
     return records + 160 * geometry.block_size + 16 * geometry.words + (1 << 20)

@@ -23,7 +23,7 @@ ARRAYS = ("word_vectors", "context_vectors", "word_biases", "context_biases")
 
 
 class Measure(Protocol):
-    def measure(self, model: "Model", counts: Cooccurrences, threads: int) -> float: ...
+    def measure(self, model: Model, counts: Cooccurrences, threads: int) -> float: ...
 
 
 @dataclass(eq=False, repr=False)

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self
 
 from fastglove._runtime.checks import (
     one_of,
@@ -52,7 +52,6 @@ REGROUPING_LIMITS = (20, 10_000)  # with fewer, a lone changed word could never 
 FALSE_DISCOVERY_RATE = 0.05
 MOST_REFITS = 10_000
 
-Documented = TypeVar("Documented")
 
 # A recipe replaces defaults, and gives way to whatever was asked for or is already counted.
 RECIPES: dict[str, dict[str, Any]] = {
@@ -121,7 +120,7 @@ class Settings:
                 setattr(self, each.name, check(each.name, value, *limits))
 
     @classmethod
-    def stored(cls: type[Documented], values: Mapping[str, Any]) -> Documented:
+    def stored(cls, values: Mapping[str, Any]) -> Self:
         """From a manifest, which may also hold settings that only an earlier release had."""
         return cls(**pick(cls, values))
 
@@ -300,11 +299,13 @@ HELP = {name: each.metadata["help"] for name, each in FIELDS.items()} | {
 }
 
 
-def documented(function: Documented) -> Documented:
+def documented[Documented: Callable[..., Any]](function: Documented) -> Documented:
     """Add the help of each shared setting that `function` takes to its docstring."""
     text = inspect.cleandoc(function.__doc__ or "")
     text += "" if "Args:" in text else "\n\nArgs:"
-    for name in inspect.signature(function).parameters:  # type: ignore[arg-type]
+    # `inspect.signature` would evaluate the annotations, and so import what they name lazily.
+    code = inspect.unwrap(vars(function).get("__init__", function)).__code__
+    for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
         if name in HELP and f"\n    {name}:" not in text:
             line = f"    {name}: {HELP[name]}"
             text += "\n" + textwrap.fill(line, 90, subsequent_indent=" " * 8)

@@ -94,7 +94,7 @@ class GloveVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         self.punctuation, self.stop_words, self.phrases = punctuation, stop_words, phrases
         self.threads, self.memory, self.workdir = threads, memory, workdir
 
-    def fit(self, X: Iterable[Any], y: object = None) -> "GloveVectorizer":
+    def fit(self, X: Iterable[Any], y: object = None) -> GloveVectorizer:
         """Learn the word vectors, and what the pooling needs.
 
         Args:
@@ -139,7 +139,7 @@ class GloveVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         weights = direction = None
         if is_sif:
             counts = self._word_counts(vectors, corpus)
-            weights = share / (share + counts / max(counts.sum(), 1))
+            weights = share / (share + counts / max(int(counts.sum()), 1))
             direction = _main_direction(
                 vectors.mean_vectors(documents, weights, threads=self.threads)
             )

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastglove._io.folders import check_output_folder, stored_kind
 from fastglove._io.outputs import is_within
@@ -16,6 +16,7 @@ from fastglove._runtime.errors import OutputError, SettingError
 from fastglove._runtime.progress import ProgressCallback
 from fastglove._runtime.resources import Memory, Resources, StrPath
 from fastglove.counts.cooccurrences import Cooccurrences
+from fastglove.counts.machines import Client
 from fastglove.counts.stages import VocabularyLike
 from fastglove.memory import MemoryPlan
 from fastglove.model import Model
@@ -27,12 +28,10 @@ from fastglove.training.finetuning import Start
 from fastglove.training.plan import Plan
 from fastglove.training.result import finished_model
 from fastglove.vectors.vectors import Vectors
-
-if TYPE_CHECKING:
-    from distributed import Client
-
-    from fastglove.studies.groups import Groups
-    from fastglove.studies.resamples import Resamples
+lazy from fastglove.studies.groups import Groups, fit_groups
+lazy from fastglove.studies.resamples import Resamples, bootstrap
+lazy from fastglove.studies.study import Runner
+lazy from fastglove.studies.texts import Texts
 
 
 @documented
@@ -73,7 +72,7 @@ class Trainer:
     workdir: StrPath | None = None
 
     @classmethod
-    def best(cls, **settings: Any) -> "Trainer":
+    def best(cls, **settings: Any) -> Trainer:
         """A trainer with the highest-scoring settings that we know.
 
         Args:
@@ -82,7 +81,7 @@ class Trainer:
         return cls(recipe="best", **settings)
 
     @classmethod
-    def for_documents(cls, **settings: Any) -> "Trainer":
+    def for_documents(cls, **settings: Any) -> Trainer:
         """A trainer of word vectors whose plain mean is a good vector for a document.
 
         Args:
@@ -100,7 +99,7 @@ class Trainer:
         output: StrPath | None = None,
         progress: ProgressCallback | None = None,
         on_epoch: Callable[[Epoch], object] | None = None,
-        client: "Client | None" = None,
+        client: Client | None = None,
     ) -> Model:
         """Train a model.
 
@@ -144,8 +143,8 @@ class Trainer:
         groups: Iterable[str | int] | None = None,
         largest: int | None = None,
         progress: ProgressCallback | None = None,
-        client: "Client | None" = None,
-    ) -> "Groups":
+        client: Client | None = None,
+    ) -> Groups:
         """Train vectors for each group of a corpus, all in one space.
 
         Args:
@@ -153,10 +152,6 @@ class Trainer:
             groups: Fit only these, in this order.
             largest: Fit only so many, those with the most text.
         """
-        from fastglove.studies.groups import fit_groups  # `fit` need not wait for these imports
-        from fastglove.studies.study import Runner
-        from fastglove.studies.texts import Texts
-
         plan, runner = self._study_plan(), Runner(self._resources(), progress, client)
         most = 0 if largest is None else whole_number("largest", largest)
         return fit_groups(Texts(corpus, groups), plan, runner, most)
@@ -171,8 +166,8 @@ class Trainer:
         groups: Iterable[str | int] | None = None,
         require: Iterable[str] = (),
         progress: ProgressCallback | None = None,
-        client: "Client | None" = None,
-    ) -> "Resamples":
+        client: Client | None = None,
+    ) -> Resamples:
         """Train on a corpus and on resamples of it, to learn how sure a result is.
 
         Args:
@@ -181,10 +176,6 @@ class Trainer:
             groups: Fit only these, in this order.
             require: Words that you will ask about. An unknown one is refused before any fit.
         """
-        from fastglove.studies.resamples import bootstrap
-        from fastglove.studies.study import Runner
-        from fastglove.studies.texts import Texts
-
         plan, runner = self._study_plan(), Runner(self._resources(), progress, client)
         return bootstrap(Texts(corpus, groups), plan, runner, n, unit, require)
 
@@ -220,7 +211,7 @@ class Trainer:
             names += [field.name for field in fields(self)]
         return {name: getattr(self, name) for name in names}
 
-    def set_params(self, **params: Any) -> "Trainer":
+    def set_params(self, **params: Any) -> Trainer:
         """Change this trainer, and return it.
 
         Args:
@@ -231,7 +222,7 @@ class Trainer:
         vars(self).update(params)
         return self
 
-    def clone(self, **changes: Any) -> "Trainer":
+    def clone(self, **changes: Any) -> Trainer:
         """A copy of this trainer.
 
         Args:

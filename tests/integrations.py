@@ -1,6 +1,7 @@
 """The samples that need heavy libraries, and exports in their loaders: `make integrations`."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,8 @@ def run_samples(page, corpus):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(corpus.parent)
         for sample in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S):
-            exec(sample, names)
+            if "gensim" not in sample or find_spec("gensim"):
+                exec(sample, names)
     return names
 
 
@@ -68,6 +70,7 @@ def test_both_loaders_read_text_as_we_do(reading):
 
 
 def test_gensim_keeps_vectors_and_counts(made):
+    pytest.importorskip("gensim")
     vectors, keyed, returned = made["vectors"], made["keyed"], made["returned"]
     assert keyed.index_to_key == returned.words == vectors.words
     assert np.array_equal(returned.matrix, vectors.matrix)

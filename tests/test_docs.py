@@ -57,7 +57,7 @@ def run_python(code, name, names):
         comment = code.splitlines()[statement.end_lineno - 1].partition("  # ")[2]
         try:
             shown = ast.literal_eval(comment)
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             exec(compile(ast.Module([statement], []), name, "exec"), names)
         else:
             assert eval(ast.unparse(statement).removeprefix("print"), names) == shown

@@ -91,7 +91,9 @@ def test_the_estimator_checks_that_fit(name):
 def test_a_search_on_two_processes_finds_the_topics(documents, texts):
     topics = [Counter(w[:2] for w in line if w[0] == "t") for line in documents[: len(texts)]]
     labels = [max(found, key=found.get, default="t0") for found in topics]
-    pipeline = make_pipeline(GloveVectorizer(min_count=2, threads=1), LogisticRegression(C=100))
+    pipeline = make_pipeline(
+        GloveVectorizer(min_count=2, threads=1), LogisticRegression(alpha=0.01)
+    )
     grid = {"glovevectorizer__dim": [1, 16], "glovevectorizer__pooling": ["mean", "sif"]}
     search = GridSearchCV(pipeline, grid, cv=2, n_jobs=2, error_score="raise").fit(texts, labels)
     assert search.best_params_["glovevectorizer__dim"] == 16

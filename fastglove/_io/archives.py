@@ -8,6 +8,8 @@ from collections.abc import Generator, Iterable, Iterator
 from heapq import nlargest
 from pathlib import Path
 from typing import Any, NamedTuple
+lazy import tarfile
+lazy import zipfile
 
 from fastglove._io.inputs import BLOCK_BYTES, decompressed, display_name, opened
 from fastglove._io.unpacking import HEADER_BYTES, listing_bytes, require_room, window_bytes
@@ -88,7 +90,7 @@ def room_to_unpack(paths: Iterable[StrPath], budget: Resources, share: float) ->
     return min(sum(sizes) if is_for_all else sizes[0], budget.share(share)), is_for_all
 
 
-def read_bytes(path: StrPath, size: int = BLOCK_BYTES) -> Generator[bytes, None, None]:
+def read_bytes(path: StrPath, size: int = BLOCK_BYTES) -> Generator[bytes]:
     """One file's content. It may be "archive.zip/member.txt", or an archive's only member."""
     archive, wanted = located(path)
     if is_archive(archive):
@@ -105,8 +107,6 @@ def read_bytes(path: StrPath, size: int = BLOCK_BYTES) -> Generator[bytes, None,
 
 
 def _zipped(file: Any) -> Iterator[tuple[str, Any]]:
-    import zipfile
-
     with zipfile.ZipFile(file) as archive:
         for entry in sorted(
             archive.infolist(), key=lambda entry: entry.filename.replace("/", "\0")
@@ -119,8 +119,6 @@ def _zipped(file: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _tarred(file: Any, name: str, budget: Resources | None) -> Iterator[tuple[str, Any]]:
-    import tarfile
-
     stream = _Stream(decompressed(file, name, BLOCK_BYTES, budget))
     with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16) as archive:
         while entry := archive.next():

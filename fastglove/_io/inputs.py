@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, BinaryIO
 
+lazy from xopen import xopen
+
 from fastglove._io.pieces import decompressor, has_pieces, unpack_start
 from fastglove._io.unpacking import HEADER_BYTES, require_room, window_bytes
 from fastglove._runtime.errors import FastGloveError, InputError
@@ -62,8 +64,6 @@ def decompressed(file: Any, name: str, size: int, budget: Resources | None) -> I
         if codec is None:
             yield from iter(partial(file.read, size), b"")
         elif codec == "gz":
-            from xopen import xopen
-
             with xopen(file, "rb", threads=0, format=codec) as content:
                 yield from iter(partial(content.read, size), b"")
         else:
@@ -117,7 +117,7 @@ def reading_errors(path: StrPath) -> Iterator[None]:
     """Turn the errors of opening and reading into ours, naming `path`."""
     try:
         yield
-    except (MemoryError, FastGloveError):
+    except MemoryError, FastGloveError:
         raise
     except Exception as error:  # each decompressor has errors of its own, with no common base
         reason = getattr(error, "strerror", None) or error

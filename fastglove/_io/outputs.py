@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+lazy from xopen import xopen
+
 from fastglove._io.inputs import COMPRESSED_SUFFIXES
 from fastglove._io.locks import abandoned, lock
 from fastglove._runtime.errors import OutputError
@@ -65,8 +67,6 @@ def open_output(path: StrPath) -> Iterator[BinaryIO]:
     """An `atomic_file` that is compressed if its name ends in .gz, .bz2, .xz or .zst."""
     with atomic_file(path) as file:
         if (suffix := Path(path).suffix) in COMPRESSED_SUFFIXES:
-            from xopen import xopen
-
             with xopen(file, "wb", threads=0, format=suffix[1:]) as compressed:
                 yield compressed
         else:

@@ -10,8 +10,12 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import IO, Any, NamedTuple
+lazy import bz2
+lazy import lzma
+lazy from compression import zstd
 
 from zlib_ng.zlib_ng import crc32
+lazy import indexed_bzip2
 
 from fastglove._io.unpacking import XZ_START, ZSTD_START, read_varint, zstd_header
 from fastglove._runtime.threads import Workers
@@ -61,10 +65,8 @@ def unpack_start(
 def _bz2_streams(file: IO[bytes], size: int, threads: int) -> Generator[bytes, None, int]:
     """The library takes padding for the end of the file, and its threads pass over a stream
     whose first block is damaged. So what it has read must be seen to leave no gap."""
-    if sys.version_info >= (3, 13) and sys.flags.gil is None and not sys._is_gil_enabled():
+    if sys.flags.gil is None and not sys._is_gil_enabled():
         return 0  # importing it would turn the GIL on, for the whole process
-    import indexed_bzip2
-
     file.seek(0)
     reader = indexed_bzip2.open(file.fileno(), parallelization=threads)
     with _ended_before_exit(reader, threads) as content:
@@ -102,15 +104,8 @@ def _unpack(codec: str, size: int, workers: Workers, packed: tuple[Piece, bytes]
 
 
 def decompressor(codec: str) -> Any:
-    import bz2
-    import lzma
-
     if codec != "zst":
         return bz2.BZ2Decompressor() if codec == "bz2" else lzma.LZMADecompressor()
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
     widest = zstd.DecompressionParameter.window_log_max
     return zstd.ZstdDecompressor(options={widest: widest.bounds()[1]})
 

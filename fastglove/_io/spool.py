@@ -29,7 +29,7 @@ class OpenFile:
         weakref.finalize(self, _close, file).atexit = False
 
     @classmethod
-    def at(cls, path: StrPath, mode: str = "rb") -> "OpenFile":
+    def at(cls, path: StrPath, mode: str = "rb") -> OpenFile:
         return cls(open(path, mode, buffering=0, opener=opener), os.fspath(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -104,7 +104,7 @@ class FileArray:
     def read_into(self, start: int, out: NDArray[Any]) -> None:
         self.file.read_into(self.offset + int(start) * self.itemsize, out)
 
-    def part(self, start: int, stop: int) -> "FileArray":
+    def part(self, start: int, stop: int) -> FileArray:
         offset = self.offset + start * self.itemsize
         return FileArray(self.file, offset, stop - start, self.itemsize)
 

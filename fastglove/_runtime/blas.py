@@ -9,15 +9,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from queue import SimpleQueue
-from typing import TypeVar
 
-Result = TypeVar("Result")
+lazy from threadpoolctl import ThreadpoolController
 
 
 class _Keeper(threading.Thread):
     def __init__(self) -> None:
-        from threadpoolctl import ThreadpoolController
-
         super().__init__(name="fastglove", daemon=True)
         self.blas = ThreadpoolController().select(user_api="blas")
         self.is_set, self.may_lift = SimpleQueue[None](), SimpleQueue[None]()
@@ -53,6 +50,6 @@ def one_blas_thread() -> Iterator[None]:
                 held.join()
 
 
-def with_same_limit(task: Callable[[], Result]) -> Callable[[], Result]:
+def with_same_limit[Result](task: Callable[[], Result]) -> Callable[[], Result]:
     """`task`, to be run on another thread as it would be on this one."""
     return one_blas_thread()(task) if threading.get_ident() in _users else task

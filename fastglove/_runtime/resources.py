@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 
+lazy import psutil
+
 from fastglove._runtime import cgroups
 from fastglove._runtime.checks import whole_number
 from fastglove._runtime.errors import ResourceError, SettingError
-from fastglove._runtime.system import lives_in_memory, usable_cores
+from fastglove._runtime.system import lives_in_memory
 
 MAX_THREADS = 1024
 DEFAULT_MEMORY_SHARE = 0.75
@@ -44,7 +46,7 @@ class Resources:
     @classmethod
     def resolve(
         cls, threads: int | None = None, memory: Memory = None, workdir: StrPath | None = None
-    ) -> "Resources":
+    ) -> Resources:
         if workdir is not None and not (os.path.isdir(workdir) and os.access(workdir, os.W_OK)):
             raise SettingError(f"workdir {os.fspath(workdir)!r} is not a folder that we can write")
         total, held = (memory.total, memory.held) if isinstance(memory, Budget) else (memory, 0)
@@ -52,7 +54,7 @@ class Resources:
         folder = None if workdir is None else Path(workdir)
         return cls(resolve_threads(threads), budget - held, folder, held, total is not None)
 
-    def without(self, size: int) -> "Resources":
+    def without(self, size: int) -> Resources:
         """What is left once `size` bytes are spoken for."""
         return replace(self, memory=self.memory - size, held=self.held + size)
 
@@ -87,13 +89,11 @@ class Resources:
 def resolve_threads(threads: int | None) -> int:
     if threads is not None:
         return whole_number("threads", threads, 1, MAX_THREADS)
-    return min(usable_cores(), MAX_THREADS, *cgroups.cpu_quotas())
+    return min(os.process_cpu_count() or 1, MAX_THREADS, *cgroups.cpu_quotas())
 
 
 def free_memory() -> int:
     """Bytes available now, within any container limit."""
-    import psutil
-
     return min([int(psutil.virtual_memory().available), *cgroups.memory_headroom()])
 
 

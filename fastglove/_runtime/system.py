@@ -8,29 +8,20 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, Any
 
-if TYPE_CHECKING:
-    from numpy import uint8
-    from numpy.typing import NDArray
+lazy import psutil
+lazy from numpy import uint8
+lazy from numpy.typing import NDArray
 
-Result = TypeVar("Result")
 MOST_AT_ONCE = 1 << 30  # macOS and Windows count the bytes of one call in 32 bits
 LONGEST_WAIT = 0.1 if sys.platform == "win32" else None  # there, Ctrl-C does not end a wait
 _MADV_HUGEPAGE = 14  # Linux's number for it; a Python built on old headers lacks the name
 
 
-def usable_cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def lives_in_memory(folder: Path) -> bool:
     if sys.platform != "linux":  # Windows would wake every drive to list them
         return False
-    import psutil
-
     mounts = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
     kind = next((mounts[level] for level in (folder, *folder.parents) if level in mounts), None)
     return kind in ("tmpfs", "ramfs")
@@ -65,11 +56,11 @@ if sys.platform != "win32":
         """For `open`: a file that can be renamed or removed while it is open."""
         return os.open(path, flags, 0o666)
 
-    def read_at(descriptor: int, out: "NDArray[uint8]", offset: int) -> int:
+    def read_at(descriptor: int, out: NDArray[uint8], offset: int) -> int:
         """Fill the start of `out`, from any thread. The file's position may or may not move."""
         return os.preadv(descriptor, [out[:MOST_AT_ONCE].data], offset)
 
-    def write_at(descriptor: int, data: "NDArray[uint8]", offset: int) -> int:
+    def write_at(descriptor: int, data: NDArray[uint8], offset: int) -> int:
         """Write the start of `data`, in the manner of `read_at`."""
         return os.pwrite(descriptor, data[:MOST_AT_ONCE].data, offset)
 
@@ -92,7 +83,7 @@ if sys.platform != "win32":
     def copy_permissions(source: Path, target: Path) -> None:
         shutil.copymode(source, target)
 
-    def patiently(call: Callable[[], Result]) -> Result:
+    def patiently[Result](call: Callable[[], Result]) -> Result:
         """Make a call that another process's brief use of a file can stand in the way of."""
         return call()
 
@@ -127,7 +118,7 @@ else:
             raise ctypes.WinError(ctypes.get_last_error())
         return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
 
-    def _transfer(call: Any, descriptor: int, data: "NDArray[uint8]", offset: int) -> int:
+    def _transfer(call: Any, descriptor: int, data: NDArray[uint8], offset: int) -> int:
         done, size, at = DWORD(), min(len(data), MOST_AT_ONCE), _Position(offset=offset)
         handle = msvcrt.get_osfhandle(descriptor)
         is_done = call(handle, data.ctypes.data, size, ctypes.byref(done), ctypes.byref(at))
@@ -135,10 +126,10 @@ else:
             raise ctypes.WinError(code)
         return done.value
 
-    def read_at(descriptor: int, out: "NDArray[uint8]", offset: int) -> int:
+    def read_at(descriptor: int, out: NDArray[uint8], offset: int) -> int:
         return _transfer(_kernel.ReadFile, descriptor, out, offset)
 
-    def write_at(descriptor: int, data: "NDArray[uint8]", offset: int) -> int:
+    def write_at(descriptor: int, data: NDArray[uint8], offset: int) -> int:
         return _transfer(_kernel.WriteFile, descriptor, data, offset)
 
     def take_lock(descriptor: int, wait: bool) -> None:
@@ -160,7 +151,7 @@ else:
     def copy_permissions(source: Path, target: Path) -> None:
         """A new file has its folder's."""
 
-    def patiently(call: Callable[[], Result]) -> Result:
+    def patiently[Result](call: Callable[[], Result]) -> Result:
         for attempt in range(11):  # two seconds in all; virus scanners open every new file
             with suppress(PermissionError):
                 return call()

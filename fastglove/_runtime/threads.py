@@ -6,13 +6,11 @@ from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Thread, current_thread, get_ident
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from fastglove._runtime.blas import with_same_limit
 from fastglove._runtime.system import LONGEST_WAIT
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _NAME = "fastglove"
 
 
@@ -38,7 +36,7 @@ class Workers:
         self._tasks: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]] | None] = SimpleQueue()
         self._has_ended = False
 
-    def __enter__(self) -> "Workers":
+    def __enter__(self) -> Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -51,7 +49,7 @@ class Workers:
         if self._has_ended:
             raise _Cancelled
 
-    def submit(self, task: Callable[[], Result]) -> Callable[[], Result]:
+    def submit[Result](self, task: Callable[[], Result]) -> Callable[[], Result]:
         """Queue `task`. Calling what this returns, once, waits for its result."""
         if len(self._started) < self.threads:
             thread = Thread(target=self._work, name=_NAME, daemon=True)
@@ -80,7 +78,7 @@ class Workers:
             del entry  # it may hold large arrays
         self._tasks.put(None)  # for the next thread
 
-    def map(
+    def map[Item, Result](
         self, task: Callable[[Item], Result], items: Iterable[Item], ahead: int = 2
     ) -> Iterator[Result]:
         """Results in order. Tasks start in order too, at most `ahead` a thread in flight."""
@@ -95,7 +93,9 @@ class Workers:
         while pending:
             yield pending.popleft()()
 
-    def run(self, task: Callable[[Item], object], items: Iterable[Item], ahead: int = 8) -> None:
+    def run[Item](
+        self, task: Callable[[Item], object], items: Iterable[Item], ahead: int = 8
+    ) -> None:
         for _ in self.map(task, items, ahead):
             pass
 
@@ -105,7 +105,7 @@ def is_in_pool() -> bool:
     return current_thread().name == _NAME
 
 
-class PerThread(Generic[Result]):
+class PerThread[Result]:
     """One lazily made value for each thread, such as a scratch buffer."""
 
     def __init__(self, make: Callable[[], Result]) -> None:

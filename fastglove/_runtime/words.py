@@ -127,4 +127,4 @@ def aligned(rows: Iterable[Iterable[str]], left: int) -> str:
     cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     formats = [f"{'<' if n < left else '>'}{width}" for n, width in enumerate(widths)]
-    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(format, row, formats, strict=True)).rstrip() for row in cells)

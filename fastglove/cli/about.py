@@ -9,6 +9,11 @@ import fastglove
 from fastglove._runtime.words import printable
 from fastglove.cli import options as shared
 from fastglove.cli.terminal import print_json, print_table, show_progress
+lazy from fastglove._io.folders import StoredFolder, check_output_folder, stored_kind
+lazy from fastglove._native.dispatch import runnable
+lazy from fastglove._runtime.resources import Resources, format_size
+lazy from fastglove._runtime.simd import choose_simd
+lazy from fastglove.text.demo import demo_documents
 
 _DEMO_WORDS = ("rows", "sine", "error", "file", "integer", "largest", "socket", "gaussian")
 
@@ -17,9 +22,6 @@ _DEMO_WORDS = ("rows", "sine", "error", "file", "integer", "largest", "socket", 
 @shared.output("Also save the model in this folder.", required=False)
 def demo(output: str | None) -> None:
     """Train on Python's own docstrings, and show some neighbours."""
-    from fastglove._io.folders import check_output_folder
-    from fastglove.text.demo import demo_documents
-
     if output is not None:
         check_output_folder(output, "model")
     documents = demo_documents()
@@ -58,10 +60,6 @@ def info(path: str | None, as_json: bool) -> None:
 
 
 def _installation() -> dict[str, Any]:
-    from fastglove._native.dispatch import runnable
-    from fastglove._runtime.resources import Resources, format_size
-    from fastglove._runtime.simd import choose_simd
-
     resources = Resources.resolve()
     return {
         "version": fastglove.__version__,
@@ -75,8 +73,6 @@ def _installation() -> dict[str, Any]:
 
 
 def _contents(path: str) -> dict[str, Any]:
-    from fastglove._io.folders import StoredFolder, stored_kind
-
     if stored_kind(path) is None:
         vectors = fastglove.Vectors.load(path)
         return {"kind": "vector file", "words": len(vectors), "dim": vectors.dim}

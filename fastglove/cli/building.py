@@ -1,10 +1,10 @@
 """Commands that make things: train, count, vocab, merge and svd.
 
-NumPy and the stages are imported inside the commands, so that `--help` is quick.
+NumPy and the stages are imported lazily, so that `--help` is quick.
 """
 
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,9 +14,10 @@ from fastglove.cli import options as shared
 from fastglove.cli.options import Options, given, option
 from fastglove.cli.terminal import show_progress
 from fastglove.settings import SpectralSettings, TrainSettings
-
-if TYPE_CHECKING:
-    from fastglove.cli.sources import Inputs
+lazy from fastglove._io.folders import StoredFolder, check_output_folder
+lazy from fastglove.cli.sources import Inputs
+lazy from fastglove.counts.stages import CountRequest
+lazy from fastglove.text.word_lists import read_words
 
 _SMALL_CORPUS = 10_000_000  # tokens
 
@@ -66,8 +67,6 @@ def train(
 @shared.machine
 def count(inputs: tuple[str, ...], output: str, quiet: bool, **options: Any) -> None:
     """Count co-occurrences once, to train on many times."""
-    from fastglove.counts.stages import CountRequest
-
     source = _source(inputs, output, "counts", options)
     asked, counts = given(options), source.open()
     if isinstance(counts, fastglove.Corpus):
@@ -92,8 +91,6 @@ def vocab(
     inputs: tuple[str, ...], output: str, min_count: int, quiet: bool, **options: Any
 ) -> None:
     """Count every word, for use with --vocabulary."""
-    from fastglove._io.folders import check_output_folder
-
     count_words, corpus = fastglove.count_words, shared.take_corpus(inputs, options)
     check_output_folder(output, "vocabulary", corpus.source.paths())
     with show_progress(quiet) as progress:
@@ -118,8 +115,6 @@ def merge(
     **options: Any,
 ) -> None:
     """Add saved counts together, or saved vocabularies."""
-    from fastglove._io.folders import StoredFolder, check_output_folder
-
     add, kind = fastglove.merge, StoredFolder(inputs[0], "counts", "vocabulary").kind
     for path in inputs:
         StoredFolder(path, kind)
@@ -149,8 +144,6 @@ def svd(inputs: tuple[str, ...], output: str, quiet: bool, **options: Any) -> No
 
     Here --stop-words are counted like other words, and left out as columns.
     """
-    from fastglove.text.word_lists import read_words
-
     svd, stop_path = fastglove.svd, options["stop_words"]
     options["stop_words"] = None
     stop_words = read_words(stop_path, options["encoding"], may_be_empty=True) if stop_path else []
@@ -161,10 +154,7 @@ def svd(inputs: tuple[str, ...], output: str, quiet: bool, **options: Any) -> No
     _save(vectors, output, quiet)
 
 
-def _source(inputs: tuple[str, ...], output: str, kind: str, options: Options) -> "Inputs":
-    from fastglove._io.folders import check_output_folder
-    from fastglove.cli.sources import Inputs
-
+def _source(inputs: tuple[str, ...], output: str, kind: str, options: Options) -> Inputs:
     source = Inputs(inputs, options)
     check_output_folder(output, kind, source.paths())
     return source

@@ -10,6 +10,10 @@ from fastglove._runtime.words import printable
 from fastglove.cli import options as shared
 from fastglove.cli.options import option
 from fastglove.cli.terminal import show_progress
+lazy from fastglove._io.folders import StoredFolder, stored_kind
+lazy from fastglove._io.outputs import check_output_file
+lazy from fastglove._runtime.resources import Resources
+lazy from fastglove.vectors.embedding import embed_source
 
 
 @click.command()
@@ -30,11 +34,6 @@ def embed(
 
     One that is empty, or has no word with a vector, gets zeros.
     """
-    from fastglove._io.folders import StoredFolder, stored_kind
-    from fastglove._io.outputs import check_output_file
-    from fastglove._runtime.resources import Resources
-    from fastglove.vectors.embedding import embed_source
-
     source = shared.take_corpus(inputs, options).source
     stored = StoredFolder(vectors).paths() if stored_kind(vectors) else ()
     check_output_file(output, [vectors, *stored, *source.paths()])

@@ -94,9 +94,9 @@ def run_command(arguments: Sequence[str] | None) -> int:
     except click.ClickException as error:
         _say("error", " ".join(error.format_message().split()))
         return error.exit_code
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except (BrokenPipeError, _ReaderLeft):  # keep Python from flushing again
+    except BrokenPipeError, _ReaderLeft:  # keep Python from flushing again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _KILLED_BY_SIGPIPE
     except (FastGloveError, OSError) as error:

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, TypeVar
+from importlib import import_module
+from typing import Any
 
 import click
 from click.core import ParameterSource
+lazy import psutil
 
 import fastglove
 from fastglove import settings
 from fastglove._runtime.resources import Budget
+lazy from fastglove.text.corpus import Corpus
+lazy from fastglove.text.word_lists import read_words
 
-if TYPE_CHECKING:
-    from fastglove.text.corpus import Corpus
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 Options = dict[str, Any]
+Decorator = Callable[[Any], Any]
 
 # Beyond what the process holds at the start: later imports, thread stacks, the heap's slack.
 _PROCESS_MARGIN = 12 << 20
@@ -30,21 +31,19 @@ _OPPOSITES = {
 }
 
 
-def option(
-    *names: str, default: Any = None, help: str, **rest: Any
-) -> Callable[[Command], Command]:
+def option(*names: str, default: Any = None, help: str, **rest: Any) -> Decorator:
     if isinstance(rest.get("type"), tuple) and isinstance(rest["type"][0], str):
         rest["type"] = click.Choice(rest["type"])
     shown = default is not None and default is not False
     return click.option(*names, default=default, help=help, show_default=shown, **rest)
 
 
-def flag(*names: str, help: str) -> Callable[[Command], Command]:
+def flag(*names: str, help: str) -> Decorator:
     return option(*names, default=False, is_flag=True, help=help)
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
@@ -52,11 +51,11 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def output(help: str, required: bool = True) -> Callable[[Command], Command]:
+def output(help: str, required: bool = True) -> Decorator:
     return click.option("-o", "--output", metavar="PATH", required=required, help=help)
 
 
-def declared(*names: str) -> Callable[[Command], Command]:
+def declared(*names: str) -> Decorator:
     """The options for these settings, with the types, defaults and help that Python has."""
     options = []
     for name in names:
@@ -159,14 +158,11 @@ def take_machine(options: Options) -> Options:
 
 
 def process_budget(memory: int | str) -> Budget:
-    import psutil
-
+    import_module("fastglove.trainer")  # the job will, so it counts among what is held
     return Budget(memory, psutil.Process().memory_info().rss + _PROCESS_MARGIN)
 
 
-def take_corpus(inputs: Sequence[str], options: Options) -> "Corpus":
-    from fastglove.text.word_lists import read_words
-
+def take_corpus(inputs: Sequence[str], options: Options) -> Corpus:
     text = take(options, *vars(settings.TextSettings()), "prose", "encoding", "errors")
     table = take(options, "column", "group", "item", "order", "baskets", "author")
     table |= take(options, "headings", "delimiter", "quoting", "missing")
@@ -178,7 +174,7 @@ def take_corpus(inputs: Sequence[str], options: Options) -> "Corpus":
     return _table(list(inputs), table, text) if table else fastglove.Corpus(inputs, **text)
 
 
-def _table(paths: list[str], table: Options, text: Options) -> "Corpus":
+def _table(paths: list[str], table: Options, text: Options) -> Corpus:
     if "headings" in table:
         table["columns"] = [name.strip() for name in table.pop("headings").split(",")]
     if table.pop("baskets", False):

@@ -1,6 +1,5 @@
 """Commands that draw: plot and scaling."""
 
-from types import ModuleType
 from typing import Any
 
 import click
@@ -12,15 +11,10 @@ from fastglove.cli.options import flag, option
 from fastglove.cli.querying import suggesting, vectors_input
 from fastglove.cli.studies import level
 from fastglove.cli.terminal import print_json, print_table, show_progress
+lazy from fastglove import plots
+lazy from fastglove.scaling import measure_scaling
 
 picture = shared.output("The picture: a .png or .svg file.")
-
-
-def _plots(output: str, *inputs: Any) -> ModuleType:
-    from fastglove import plots
-
-    plots.check_picture_path(output, inputs)
-    return plots
 
 
 @click.group()
@@ -43,7 +37,8 @@ def word_map(
     **reading: Any,
 ) -> None:
     """A labelled map of WORDS, their neighbours, and pairs."""
-    plots, space = _plots(output, vectors), fastglove.Vectors.load(vectors, **reading)
+    plots.check_picture_path(output, [vectors])
+    space = fastglove.Vectors.load(vectors, **reading)
     with suggesting(space.words):
         plots.save_figure(plots.word_map(space, words, neighbors=neighbors, pairs=pairs), output)
 
@@ -53,7 +48,7 @@ def word_map(
 @picture
 def loss_curve(model: str, output: str) -> None:
     """A saved model's loss, epoch by epoch."""
-    plots = _plots(output, model)
+    plots.check_picture_path(output, [model])
     plots.save_figure(plots.loss_curve(fastglove.load(model)), output)
 
 
@@ -63,7 +58,8 @@ def loss_curve(model: str, output: str) -> None:
 @picture
 def heat_map(counts: str, words: list[str], output: str) -> None:
     """A heat map of saved counts, among WORDS or the most frequent words."""
-    plots, loaded = _plots(output, counts), fastglove.Cooccurrences.load(counts)
+    plots.check_picture_path(output, [counts])
+    loaded = fastglove.Cooccurrences.load(counts)
     with suggesting(loaded.words):
         plots.save_figure(plots.heat_map(loaded, words), output)
 
@@ -78,7 +74,8 @@ def similarity_bands(
     resamples: str, word: str, others: list[str], output: str, level: float
 ) -> None:
     """WORD's similarity to OTHERS across the groups of saved resamples, with intervals."""
-    plots, loaded = _plots(output, resamples), fastglove.Resamples.load(resamples)
+    plots.check_picture_path(output, [resamples])
+    loaded = fastglove.Resamples.load(resamples)
     with suggesting(loaded.vocabulary.words):
         plots.save_figure(plots.similarity_bands(loaded, word, others, level), output)
 
@@ -96,14 +93,13 @@ def scaling(
     inputs: list[str], output: str | None, quiet: bool, as_json: bool, **options: Any
 ) -> None:
     """Measure how the cost of training grows with the corpus."""
-    from fastglove.scaling import measure_scaling
-
     corpus = shared.take_corpus(inputs, options)
-    plots = None if output is None else _plots(output, *corpus.source.paths())
+    if output is not None:
+        plots.check_picture_path(output, corpus.source.paths())
     machine = shared.take_machine(options)
     with show_progress(quiet) as progress:
         result = measure_scaling(corpus, progress=progress, **machine, **options)
-    if plots is not None:
+    if output is not None:
         plots.save_figure(plots.scaling_plot(result), output)
     if as_json:
         print_json(result.to_dict())

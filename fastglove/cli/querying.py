@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -15,10 +15,12 @@ from fastglove._runtime.words import printable
 from fastglove.cli import options as shared
 from fastglove.cli.options import flag, option
 from fastglove.cli.terminal import print_json, print_table
-
-if TYPE_CHECKING:
-    from fastglove.vectors.evaluation import Evaluation
-    from fastglove.vectors.vectors import Vectors
+lazy from fastglove._io.folders import StoredFolder, check_output_folder, stored_kind
+lazy from fastglove._io.outputs import check_output, check_output_file
+lazy from fastglove.text.word_lists import read_words
+lazy from fastglove.vectors.evaluation import Evaluation
+lazy from fastglove.vectors.vectors import Vectors
+lazy from fastglove.vectors.writing import output_paths
 
 _SUGGEST_AMONG = 200_000
 
@@ -68,8 +70,6 @@ def neighbors(
 
     VECTORS is a saved model, or a GloVe or word2vec file.
     """
-    from fastglove.text.word_lists import read_words
-
     encoding = options.pop("encoding")
     space = fastglove.Vectors.load(vectors, limit=options.pop("limit"), encoding=encoding)
     among = read_words(candidates, encoding) if candidates else None
@@ -163,11 +163,6 @@ def export(
     encoding: str,
 ) -> None:
     """Write vectors in another tool's format."""
-    from fastglove._io.folders import StoredFolder, check_output_folder, stored_kind
-    from fastglove._io.outputs import check_output, check_output_file
-    from fastglove.text.word_lists import read_words
-    from fastglove.vectors.writing import output_paths
-
     inputs = [vectors, *(StoredFolder(vectors).paths() if stored_kind(vectors) else ())]
     inputs += filter(None, [words])
     if format == "native":
@@ -190,7 +185,7 @@ def export(
     space.save(output, format, dtype=dtype)
 
 
-def _note_unseen(space: "Vectors", words: list[str]) -> None:
+def _note_unseen(space: Vectors, words: list[str]) -> None:
     """Or a slip of the keyboard would get an answer like any word."""
     for word in (word for word in words if word not in space):
         click.echo(printable(f"{word!r} is not in the vocabulary; going by its spelling"), err=True)
@@ -205,12 +200,12 @@ def _print_neighbours(neighbours: list[tuple[str, float]]) -> None:
         click.echo(f"{score:7.3f}  {printable(word)}")
 
 
-def _report(result: "Evaluation") -> dict[str, Any]:
+def _report(result: Evaluation) -> dict[str, Any]:
     sections = list(map(_report, result.sections))
     return asdict(result) | {"coverage": result.coverage, "sections": sections}
 
 
-def _row(result: "Evaluation", indent: str) -> tuple[str, str, str, str, str, str]:
+def _row(result: Evaluation, indent: str) -> tuple[str, str, str, str, str, str]:
     score = "-" if result.score is None else f"{result.score:.3f}"
     counts = f"{result.known:,}", f"{result.total:,}"
     return indent + result.name, result.metric, score, f"{result.coverage:.1%}", *counts

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
+lazy import logging
 
 import click
 
@@ -68,8 +69,6 @@ class Inputs:
             yield None
             return
         distributed = import_extra("distributed", "dask")
-        import logging
-
         logging.disable()  # Dask logs tracebacks of the errors that we report in a line
         try:
             client = distributed.Client(self._scheduler, timeout=10, set_as_default=False)

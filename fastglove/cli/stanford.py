@@ -4,7 +4,6 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +13,17 @@ from fastglove._io.outputs import atomic_file, writing_errors
 from fastglove._runtime.checks import positive_number, whole_number
 from fastglove._runtime.errors import OutputError
 from fastglove._runtime.resources import Resources, resolve_threads
-from fastglove.cli.options import Command, given, process_budget, together
+from fastglove.cli.options import Decorator, given, process_budget, together
 from fastglove.settings import MAX_EPOCHS, CountSettings, TrainSettings
+lazy from fastglove.stanford import counting, shuffling
+lazy from fastglove.stanford.training import Glove
 
 _TOOLS = ("vocab_count", "cooccur", "shuffle", "glove")
 _LINK_MARK = b"# Written by `fastglove stanford link`.\n"
 _UNUSED = "Accepted, and not needed."
 
 
-def flags(**table: tuple[Any, str]) -> Callable[[Command], Command]:
+def flags(**table: tuple[Any, str]) -> Decorator:
     """One-dash options from `name=(default, help)`. As in the originals, the first use wins."""
     return together(
         *(
@@ -50,8 +51,6 @@ def stanford() -> None:
 @flags(min_count=(1, "Leave out rarer words."), max_vocab=(0, "Keep this many; 0 keeps all."))
 def vocab_count(min_count: int, max_vocab: int, verbose: int) -> None:
     """Count words: text on standard input, the vocabulary on standard output."""
-    from fastglove.stanford import counting
-
     with writing_errors("standard output"):
         summary = counting.vocab_count(sys.stdout.buffer, min_count, max_vocab, Resources.resolve())
     _log(summary, verbose)
@@ -72,8 +71,6 @@ def cooccur(
     vocab_file: str, window_size: int, symmetric: int, distance_weighting: int, **rest: Any
 ) -> None:
     """Count pairs: text on standard input, sorted records on standard output."""
-    from fastglove.stanford import counting
-
     weighting = "harmonic" if distance_weighting else "flat"
     settings = CountSettings(window=window_size, symmetric=symmetric > 0, weighting=weighting)
     resources = _resources(rest["memory"], rest["overflow_file"])
@@ -91,8 +88,6 @@ def cooccur(
 )
 def shuffle(memory: float, temp_file: str, seed: int, verbose: int, array_size: int) -> None:
     """Shuffle records from standard input to standard output."""
-    from fastglove.stanford import shuffling
-
     resources, seed = _resources(memory, temp_file), _seed(seed)
     with writing_errors("standard output"):
         summary = shuffling.shuffle(sys.stdin.buffer, sys.stdout.buffer, seed, resources)
@@ -128,8 +123,6 @@ def glove(
     vector_size: int, eta: float, alpha: float, x_max: float, threads: int, seed: int, **rest: Any
 ) -> None:
     """Train with Stanford's rule, from a record file to vector files."""
-    from fastglove.stanford.training import Glove
-
     del rest["verbose"]  # the costs are logged at every level
     rest["save_gradsq"] |= bool(given(rest, ["gradsq_file"]))
     for switch, name in (

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -17,9 +17,13 @@ from fastglove.cli import options as shared
 from fastglove.cli.options import Options, given, option
 from fastglove.cli.terminal import print_json, print_table, show_progress
 from fastglove.settings import LEVEL, REGROUPINGS, RESAMPLES, UNITS
-
-if TYPE_CHECKING:
-    from fastglove.studies.rows import Rows
+lazy from fastglove._io.folders import StoredFolder, check_output_folder, stored_kind
+lazy from fastglove.cli.querying import suggesting
+lazy from fastglove.cli.sources import Inputs
+lazy from fastglove.studies.groups import Groups
+lazy from fastglove.studies.resamples import Resamples
+lazy from fastglove.studies.rows import Rows, Similarity
+lazy from fastglove.text.word_lists import read_words
 
 _SETTINGS = dict.fromkeys(
     field.name
@@ -67,9 +71,6 @@ def compare(
     INPUTS are tables with --column and --group; or a file or folder for each group; or saved
     groups. A * marks the words that are significant at a false-discovery rate of 5%.
     """
-    from fastglove.studies.groups import Groups
-    from fastglove.text.word_lists import read_words
-
     whole_number("topn", topn, 0)
     whole_number("regroupings", regroupings, *settings.REGROUPING_LIMITS)
     asked: Options = {"regroupings": regroupings, "unit": unit} | given({"topn": topn})
@@ -144,10 +145,6 @@ def bootstrap(
 
     INPUTS are as for train, or saved resamples. With --column and --group, each group gets its own.
     """
-    from fastglove.cli.querying import suggesting
-    from fastglove.studies.resamples import Resamples
-    from fastglove.studies.rows import Rows, Similarity
-
     if not (pairs or neighbors or output):
         raise click.UsageError("nothing to do: give --pair, --neighbors or --output")
     check_level(level)
@@ -202,9 +199,6 @@ class _Job:
         each_a_group: bool = False,
         fixed: Sequence[str] = (),
     ) -> None:
-        from fastglove._io.folders import StoredFolder, check_output_folder, stored_kind
-        from fastglove.cli.sources import Inputs
-
         self.is_saved = len(inputs) == 1 and stored_kind(inputs[0]) is not None
         typed = given(options).keys() - {"threads", "memory", "workdir", "scheduler"}
         if self.is_saved:
@@ -240,5 +234,5 @@ def _near(example: str, word: str) -> str:
     return " ".join([*before.split()[-3:], word, *after.split()[:3]])
 
 
-def _dicts(rows: "Rows[Any]") -> list[dict[str, Any]]:
+def _dicts(rows: Rows[Any]) -> list[dict[str, Any]]:
     return [row._asdict() for row in rows]

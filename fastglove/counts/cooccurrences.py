@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sized
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from scipy.sparse import csr_array
 
 from fastglove._io.folders import StoredFolder, write_folder
 from fastglove._io.outputs import open_output
@@ -18,9 +20,7 @@ from fastglove.store.records import RecordStore
 from fastglove.store.saving import open_store, write_store
 from fastglove.store.stanford_files import RecordFile, format_vocabulary, write_records
 from fastglove.text.vocabulary import Vocabulary, read_vocabulary, write_vocabulary
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+lazy from fastglove.store.matrices import MatrixCells, to_csr
 
 
 class Cooccurrences:
@@ -82,7 +82,7 @@ class Cooccurrences:
                 folder.array("word_order", self.word_order)
 
     @classmethod
-    def load(cls, path: StrPath) -> "Cooccurrences":
+    def load(cls, path: StrPath) -> Cooccurrences:
         """Open saved counts. The records are verified, and stay on disk.
 
         Args:
@@ -94,10 +94,8 @@ class Cooccurrences:
         return cls(read_vocabulary(folder), open_store(folder), settings, order)
 
     @documented
-    def to_scipy(self, *, threads: int | None = None, memory: Memory = None) -> "csr_array":
+    def to_scipy(self, *, threads: int | None = None, memory: Memory = None) -> csr_array:
         """The whole matrix, in float32."""
-        from fastglove.store.matrices import to_csr  # SciPy is slow to import
-
         return to_csr(self.store, self.nnz, Resources.resolve(threads, memory))
 
     @classmethod
@@ -110,15 +108,13 @@ class Cooccurrences:
         threads: int | None = None,
         memory: Memory = None,
         workdir: StrPath | None = None,
-    ) -> "Cooccurrences":
+    ) -> Cooccurrences:
         """From any square SciPy or dense matrix, symmetric or not. Repeated cells add up.
 
         Args:
             matrix: The counts, which are finite and not negative.
             words: One for each row and column.
         """
-        from fastglove.store.matrices import MatrixCells
-
         vocabulary, resources = Vocabulary(words), Resources.resolve(threads, memory, workdir)
         cells = MatrixCells(matrix, vocabulary.words)
         return cls(vocabulary, store_cells(cells, len(vocabulary), resources))
@@ -157,7 +153,7 @@ class Cooccurrences:
         threads: int | None = None,
         memory: Memory = None,
         workdir: StrPath | None = None,
-    ) -> "Cooccurrences":
+    ) -> Cooccurrences:
         """From the files of Stanford's `vocab_count`, and `cooccur` or `shuffle`.
 
         Args:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import distributed
 
 from fastglove._io.spool import Spool
 from fastglove._native.heap import trim
@@ -18,9 +19,10 @@ from fastglove.settings import CountSettings
 from fastglove.store.records import RecordStore
 from fastglove.text.corpus import Corpus
 from fastglove.text.lexicon import Lexicon
+lazy from fastglove.counts.cluster.job import open_job
+lazy from fastglove.counts.cluster.machines import ClusterMachines
 
-if TYPE_CHECKING:
-    from distributed import Client
+type Client = distributed.Client  # an alias, so that reading a signature does not import Dask
 
 
 class Machines(Protocol):
@@ -111,13 +113,10 @@ class SeveralCorpora(ThisMachine):
 
 @contextmanager
 def open_machines(
-    client: "Client | None", memory: MemoryPlan, progress: ProgressCallback | None
+    client: Client | None, memory: MemoryPlan, progress: ProgressCallback | None
 ) -> Iterator[Machines]:
     if client is None:
         yield ThisMachine(memory, progress)
         return
-    from fastglove.counts.cluster.job import open_job
-    from fastglove.counts.cluster.machines import ClusterMachines
-
     with open_job(memory.resources) as job:
         yield ClusterMachines(client, job, memory.resources, progress)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastglove._runtime.checks import whole_number
 from fastglove._runtime.errors import InputError, SettingError
@@ -12,7 +12,7 @@ from fastglove._runtime.resources import Memory, Resources, StrPath
 from fastglove._runtime.threads import Workers
 from fastglove.counts.choosing import choose_vocabulary, warn_of_raw_prose, with_known
 from fastglove.counts.cooccurrences import Cooccurrences
-from fastglove.counts.machines import Machines, ThisMachine, open_machines
+from fastglove.counts.machines import Client, Machines, ThisMachine, open_machines
 from fastglove.counts.passages import keep_passages
 from fastglove.counts.phrase_finding import ADJACENT
 from fastglove.counts.reading import warn_of_losses
@@ -25,9 +25,6 @@ from fastglove.text.corpus import Corpus, CorpusLike, as_corpus, inheriting
 from fastglove.text.lexicon import Lexicon
 from fastglove.text.vocabulary import Vocabulary
 from fastglove.text.word_runs import check_vocabulary_size
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 VocabularyLike = Vocabulary | StrPath | Iterable[str]
 
@@ -47,7 +44,7 @@ def count(
     threads: int | None = None,
     memory: Memory = None,
     workdir: StrPath | None = None,
-    client: "Client | None" = None,
+    client: Client | None = None,
     progress: ProgressCallback | None = None,
 ) -> Cooccurrences:
     """Count how often words occur near each other.
@@ -98,7 +95,7 @@ class CountJob:
         self,
         memory: MemoryPlan,
         progress: ProgressCallback | None = None,
-        client: "Client | None" = None,
+        client: Client | None = None,
     ) -> Cooccurrences:
         order = passages = None
         if self.supplied is not None:

@@ -19,11 +19,11 @@ class Weights(NamedTuple):
     scale: int  # the weight of adjacent words, which stands for a count of 1
 
     @classmethod
-    def of(cls, weighting: str, window: int) -> "Weights":
+    def of(cls, weighting: str, window: int) -> Weights:
         distances = np.arange(1, window + 1)
         if weighting == "harmonic":
             scale = min(math.lcm(*distances.tolist()), _FINEST_PARTS * window)
-            weights = np.rint(scale / distances)
+            weights = np.rint(scale / distances).astype(np.int64)
         else:
             weights = distances[::-1] if weighting == "linear" else distances**0
         return cls(weights.astype(np.uint32), int(weights[0]))

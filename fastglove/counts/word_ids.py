@@ -46,9 +46,7 @@ class WordIds:
     memory: int
 
     @classmethod
-    def of(
-        cls, text: ReadText, lexicon: Lexicon, memory: MemoryPlan, keep: bool = True
-    ) -> "WordIds":
+    def of(cls, text: ReadText, lexicon: Lexicon, memory: MemoryPlan, keep: bool = True) -> WordIds:
         """Without `keep`, only the counts are of use."""
         plan, counts = memory.reading(), np.zeros(len(lexicon.words), np.int64)
         spool, translated = Spool(memory.resources, memory.resources.share(Share.ENTRIES)), {}
@@ -69,7 +67,7 @@ class WordIds:
 
     def _joined(
         self, lexicon: Lexicon, memory: MemoryPlan, workers: Workers, keep: bool
-    ) -> "WordIds":
+    ) -> WordIds:
         spool = Spool(memory.resources, memory.reading().stored_bytes)
         counts = PerThread(lambda: np.zeros_like(self.counts))
 
@@ -83,7 +81,7 @@ class WordIds:
     def document_sizes(self, workers: Workers) -> tuple[int, float]:
         """The words in the longest document, and in that of the average word."""
         longest, squares, open_size = 0, 0.0, 0
-        for ids in chain(self.copy().take(workers), [np.array([DOCUMENT_END_ID])]):
+        for ids in chain(self.copy().take(workers), [np.array([DOCUMENT_END_ID], np.int32)]):
             ends = np.flatnonzero(ids == DOCUMENT_END_ID)
             sizes = np.diff(ends, prepend=-1 - open_size) - 1
             open_size = len(ids) - int(ends[-1]) - 1 if len(ends) else open_size + len(ids)
@@ -91,7 +89,7 @@ class WordIds:
             squares += float(np.square(sizes, dtype=float).sum())
         return longest, squares / max(1, int(self.counts.sum()))
 
-    def copy(self) -> "WordIds":
+    def copy(self) -> WordIds:
         """To take from, while these stay."""
         return replace(self, blocks=self.blocks[:])
 

@@ -108,7 +108,7 @@ def contrast(sums: Floats) -> tuple[Floats, float]:
     return gradients, float(loss)
 
 
-def _batches(passages: Passages, random: "np.random.Generator") -> Iterator[Batch]:
+def _batches(passages: Passages, random: np.random.Generator) -> Iterator[Batch]:
     """Without end. No batch holds a passage twice, or it would be its own rival."""
     while True:
         for ids in passages.piles(random):
@@ -117,7 +117,7 @@ def _batches(passages: Passages, random: "np.random.Generator") -> Iterator[Batc
                 yield Batch(ids, part, int(random.integers(1 << 62)))
 
 
-def draw_runs(ids: Ids, random: "np.random.Generator") -> Places:
+def draw_runs(ids: Ids, random: np.random.Generator) -> Places:
     """The bounds of some of the passages, the longer ones more often, in a random order."""
     ends = np.flatnonzero(ids == DOCUMENT_END_ID)
     sizes = np.diff(ends, prepend=-1) - 1

@@ -42,7 +42,7 @@ class Ngrams:
         return len(self.hashes)
 
     @classmethod
-    def shared_by(cls, words: Sequence[str], workers: Workers) -> "Ngrams":
+    def shared_by(cls, words: Sequence[str], workers: Workers) -> Ngrams:
         """Those that occur in two of the words. One word's own could tell us nothing new.
         Of too many, the most common."""
         bounds = np.arange(1, _HASH_RANGES, dtype=np.uint32) * np.uint32(2**32 // _HASH_RANGES)
@@ -53,8 +53,8 @@ class Ngrams:
 
         def repeated(parts: tuple[NDArray[np.uint32], ...]) -> NDArray[np.uint32]:
             hashes, counts = np.unique(np.concatenate(parts), return_counts=True)
-            least = 2 if len(counts) <= most else max(2, np.partition(counts, -most)[-most] + 1)
-            kept: NDArray[np.uint32] = hashes[counts >= least]
+            too_rare = int(np.partition(counts, -most)[-most]) if len(counts) > most else 1
+            kept: NDArray[np.uint32] = hashes[counts > too_rare]
             return kept
 
         most = most_ngrams(len(words)) // _HASH_RANGES

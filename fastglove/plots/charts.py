@@ -52,7 +52,7 @@ def heat_map(counts: Cooccurrences, words: Iterable[str] = ()) -> Figure:
         label.set_rotation_mode("anchor")
     if len(shown) <= _MOST_WORDS_WITH_NUMBERS:
         short = EngFormatter(sep="")
-        for row, column in np.argwhere(matrix):
+        for row, column in np.argwhere(matrix).tolist():
             value = matrix[row, column]
             text = short(float(f"{value:.2g}")) if value >= 1000 else f"{value:.3g}"
             colour = "white" if norm(value) > 0.6 else INK

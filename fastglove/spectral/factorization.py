@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from fastglove._runtime.progress import Meter, ProgressCallback
 from fastglove._runtime.resources import Memory, Resources, StrPath
 from fastglove._runtime.threads import Workers
 from fastglove.counts.cooccurrences import Cooccurrences
+from fastglove.counts.machines import Client
 from fastglove.counts.stages import CountRequest
 from fastglove.memory import MemoryPlan
 from fastglove.settings import CountSettings, SpectralSettings, TrainSettings, documented, pick
@@ -20,9 +21,6 @@ from fastglove.spectral.lanczos import memory_needed, truncated_svd
 from fastglove.spectral.transforms import Reweighing, as_counts
 from fastglove.text.corpus import CorpusLike, as_corpus
 from fastglove.vectors.vectors import Vectors
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 _BYTES_PER_CELL = 9
 _BUFFERS = 4 << 20  # of each thread
@@ -39,7 +37,7 @@ def svd(
     threads: int | None = None,
     memory: Memory = None,
     workdir: StrPath | None = None,
-    client: "Client | None" = None,
+    client: Client | None = None,
     progress: ProgressCallback | None = None,
     **options: Any,
 ) -> Vectors:

@@ -14,7 +14,7 @@ from fastglove._io.spool import Spool, StoredArray
 from fastglove._native.shuffling import shuffle as shuffle_in_place
 from fastglove._runtime.buffers import allocate
 from fastglove._runtime.resources import Resources
-from fastglove._runtime.threads import Item, Workers
+from fastglove._runtime.threads import Workers
 from fastglove.memory import Share
 from fastglove.store.stanford_files import RECORD as FIELDS
 from fastglove.store.stanford_files import check_whole_records
@@ -84,7 +84,7 @@ class _Shuffler:
                 groups = (_join(parts[at : at + step]) for at in range(0, len(parts), step))
                 yield from self.shuffled(groups, 0)
 
-    def _seeded(self, items: Iterable[Item]) -> Iterator[tuple[Item, int]]:
+    def _seeded[Item](self, items: Iterable[Item]) -> Iterator[tuple[Item, int]]:
         return ((item, int(self._random.integers(2**63))) for item in items)
 
 

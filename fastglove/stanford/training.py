@@ -91,7 +91,7 @@ class Glove:
     def _suffixes(self, also_binary: bool = False) -> list[str]:
         return [".bin"] * (self.binary > 0 or also_binary) + [".txt"] * (self.binary != 1)
 
-    def _save(self, state: "_State", tag: str, also_binary: bool = False) -> None:
+    def _save(self, state: _State, tag: str, also_binary: bool = False) -> None:
         for prefix, squares in ((self.save_file, False), (self.gradsq_file, True)):
             if prefix is None:
                 continue

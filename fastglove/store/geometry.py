@@ -26,7 +26,7 @@ class Geometry:
     blocks: int
 
     @classmethod
-    def for_words(cls, words: int) -> "Geometry":
+    def for_words(cls, words: int) -> Geometry:
         """It depends on the vocabulary's size alone, so counts against one vocabulary add up."""
         for_threads = min(math.ceil(words / _SMALLEST_BLOCK), _ENOUGH_BLOCKS)
         return cls(words, min(max(math.ceil(words / _BLOCK_SIZE), for_threads, 1), _MOST_BLOCKS))

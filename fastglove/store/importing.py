@@ -1,7 +1,7 @@
 """From cells in any order, as a matrix or a file of records has them, to a record store."""
 
 from collections.abc import Callable, Iterable
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from fastglove.store.geometry import Geometry
 from fastglove.store.records import RecordStore, StoredTiles, Stripes
 
 Cells = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
-Batch = TypeVar("Batch")
 
 _BYTES_PER_CELL = 64  # while it is read, grouped and put away
 _INSPECTED_AT_ONCE = 1 << 16
@@ -59,7 +58,7 @@ def threads_and_batch(resources: Resources) -> tuple[int, int]:
     return threads, min(_MOST_CELLS, share // (threads * _BYTES_PER_CELL))
 
 
-def gather(
+def gather[Batch](
     read: Callable[[Batch], Cells],
     work: Iterable[Batch],
     first_id: int,

@@ -34,7 +34,7 @@ class Passages:
         self.spread = np.asarray(cutter.spread)  # how many of them hold each word
         self.memory = spool.memory_used + _BYTES_PER_PAGE * len(self._pages) + self.spread.nbytes
 
-    def piles(self, random: "np.random.Generator") -> Iterator[Ids]:
+    def piles(self, random: np.random.Generator) -> Iterator[Ids]:
         """All of them once, some random pages at a time. An end follows each passage."""
         order = random.permutation(len(self._pages))
         for pages in np.array_split(order, -(-len(order) // PILE_PAGES)):

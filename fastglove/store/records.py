@@ -37,10 +37,10 @@ class Tiles(NamedTuple):
     def tiles(self) -> slice:
         return slice(self.first_tile, self.first_tile + len(self.starts) - 1)
 
-    def kept_in(self, spool: Spool) -> "StoredTiles":
+    def kept_in(self, spool: Spool) -> StoredTiles:
         return StoredTiles(self.first_tile, self.starts, spool.put(self.records))
 
-    def borrowed(self) -> "StoredTiles":
+    def borrowed(self) -> StoredTiles:
         return StoredTiles(self.first_tile, self.starts, MemoryArray(self.records))
 
 
@@ -144,13 +144,13 @@ class RecordStore:
         """The nonzero cells of the whole matrix, both triangles."""
         return 2 * len(self) - len(self.diagonal()) if self.symmetric else len(self)
 
-    def kept_in(self, spool: Spool) -> "RecordStore":
+    def kept_in(self, spool: Spool) -> RecordStore:
         """A copy, which needs no file of this one's."""
         buffer, stripes = Buffer(np.uint64), range(self.geometry.blocks)
         copies = [[piece.kept_in(spool) for piece in self.read(s, buffer)] for s in stripes]
         return replace(self, stripes=copies)
 
-    def cached(self, resources: Resources) -> "RecordStore":
+    def cached(self, resources: Resources) -> RecordStore:
         """The same store, with as much of it in memory as `resources` allow."""
         if not any(isinstance(s.extent, FileArray) for row in self.stripes for s in row):
             return self

@@ -28,7 +28,7 @@ def format_vocabulary(vocabulary: Vocabulary, encoding: str = "utf-8") -> bytes:
     if (word := first_unwritable(vocabulary.words)) is not None:
         raise OutputError(f"a Stanford vocabulary file cannot hold the word {word!r}")
     counts = [1] * len(vocabulary) if vocabulary.counts is None else vocabulary.counts.tolist()
-    return "".join(map("{} {}\n".format, vocabulary.words, counts)).encode(encoding)
+    return "".join(map("{} {}\n".format, vocabulary.words, counts, strict=True)).encode(encoding)
 
 
 def write_records(store: RecordStore, file: BinaryIO, resources: Resources) -> None:

@@ -51,8 +51,9 @@ class Comparison:
         words, sizes = shared if is_list else others, list(map(self.documents.size, self.pair))
         held = comparison_bytes(len(words), len(counts), self.sides.shape)
         runner.resources.require(held, f"comparing {self.sides.shape[1] - 1} regroupings")
-        most = min(tuning.ENOUGH_USES * sum(sizes) // min(sizes), tuning.MOST_USES, counts.max())
-        self._most, self.resources = int(most), runner.resources.without(held)
+        enough = tuning.ENOUGH_USES * sum(sizes) // min(sizes)
+        self._most = min(enough, tuning.MOST_USES, int(counts.max()))
+        self.resources = runner.resources.without(held)
         threads = summing_threads(self.resources, self._most, len(counts), self.sides.shape)
         # A word draws the contexts of all its senses together, and so would hide its own change.
         rarest = shared[np.argsort(counts[shared], kind="stable")] if is_list else shared[:0]

@@ -84,10 +84,10 @@ class Documents:
             users, used = np.divmod(np.unique(owners[ends[at]] * size + ids[at]), size)
             counts += np.bincount(used[users > last[used]], minlength=size)
             np.maximum.at(last, used, users)  # a text may go on in the next piece
-            ended = ends[-1]
+            ended = int(ends[-1])
         return counts[words]
 
-    def without(self, problems: Sequence[str]) -> "Documents":
+    def without(self, problems: Sequence[str]) -> Documents:
         """Less each group that has a problem, so long as two remain."""
         kept = [group for group, problem in enumerate(problems) if not problem]
         for problem in filter(None, problems):
@@ -96,7 +96,7 @@ class Documents:
             warn(f"left out: {problem}")
         return self.only(kept)
 
-    def only(self, kept: list[int]) -> "Documents":
+    def only(self, kept: list[int]) -> Documents:
         numbers = np.full(len(self.numbers) + 1, -1, np.int32)
         numbers[kept] = range(len(kept))
         names = self.names and [self.names[group] for group in kept]
@@ -133,7 +133,7 @@ class Documents:
                 folder.array(f"document_{name}", array)
 
     @classmethod
-    def read(cls, folder: StoredFolder, vocabulary: Vocabulary, names: list[Name]) -> "Documents":
+    def read(cls, folder: StoredFolder, vocabulary: Vocabulary, names: list[Name]) -> Documents:
         saved = (name for name in _INDEX if f"document_{name}.npy" in folder.files)
         index: Any = {name: np.array(folder.array(f"document_{name}")) for name in saved}
         ids = folder.on_disk("ids", np.int32, int(index["starts"][-1]))

@@ -63,7 +63,7 @@ class Fit(NamedTuple):
     counts: Numbers
     matrix: Floats
 
-    def aligned_to(self, other: "Fit") -> "Fit":
+    def aligned_to(self, other: Fit) -> Fit:
         _, ours, theirs = np.intersect1d(self.words, other.words, True, return_indices=True)
         anchors = frequent_in_both(ours, theirs, self.matrix.shape[1])
         turn = best_turn(self.matrix, ours[anchors], other.matrix, theirs[anchors])
@@ -76,7 +76,7 @@ class Fitter:
     counting: CountSettings
     plan: Plan
 
-    def settled(self, sample: Sample, resources: Resources) -> "Fitter":
+    def settled(self, sample: Sample, resources: Resources) -> Fitter:
         """With what the plan leaves to the counts decided by this sample's, for all others too."""
         counts = self._count(sample, self.plan.memory(resources), None)[1]
         with Workers(resources.threads) as workers:

@@ -145,7 +145,7 @@ class Groups(ByGroup):
         threads: int | None = None,
         memory: Memory = None,
         workdir: StrPath | None = None,
-    ) -> "Groups":
+    ) -> Groups:
         """Open saved groups.
 
         Args:

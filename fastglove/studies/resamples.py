@@ -9,6 +9,7 @@ from operator import methodcaller
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from fastglove._io.folders import StoredFolder, write_folder
 from fastglove._runtime.checks import check_level, one_of, whole_number
@@ -42,7 +43,7 @@ class Resamples:
         self.groups: list[Name] = details["groups"]
         self._units: list[int] = details["units"]
 
-    def __getitem__(self, name: Name) -> "Resamples":
+    def __getitem__(self, name: Name) -> Resamples:
         if not self.groups:
             raise SettingError(f"these resamples have no groups, so none is named {name!r}")
         group = place_of(name, self.groups)
@@ -142,7 +143,7 @@ class Resamples:
             details |= self._shelf.write(folder)
 
     @classmethod
-    def load(cls, path: StrPath) -> "Resamples":
+    def load(cls, path: StrPath) -> Resamples:
         """Open saved resamples. They stay on disk, and are read one at a time.
 
         Args:
@@ -163,8 +164,6 @@ class Resamples:
 
     def _interval(self, value: float, values: list[float], level: float) -> Estimate:
         """Repeated texts shift the resamples, so only their spread is used, not their quantiles."""
-        from scipy.special import stdtrit  # SciPy is slow to import
-
         message = f"only {len(values)} of {self.n} resamples hold all of these words"
         if len(values) < 2:
             raise InputError(f"{message}, which is too few for an interval")

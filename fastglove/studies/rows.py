@@ -1,15 +1,13 @@
 """Results as lists of named tuples, which print as tables and go into data frames."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from fastglove._runtime.errors import import_extra
 from fastglove._runtime.words import aligned, printable
 from fastglove.studies.documents import Name
 
 _ROWS_SHOWN, _WORDS_SHOWN = 40, 3
-
-Row = TypeVar("Row")
 
 
 class Change(NamedTuple):
@@ -60,7 +58,7 @@ class Neighbor(NamedTuple):
     share: float  # of the resamples in which it is among the nearest
 
 
-class Rows(list[Row]):
+class Rows[Row](list[Row]):
     """A list of named tuples of one kind."""
 
     def __init__(self, kind: Any = None, rows: Iterable[Row] = ()) -> None:

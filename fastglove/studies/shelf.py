@@ -47,7 +47,7 @@ class Shelf(NamedTuple):
         return {"dim": self.dim} | write_vocabulary(self.vocabulary, folder)
 
     @classmethod
-    def read(cls, folder: StoredFolder) -> "Shelf":
+    def read(cls, folder: StoredFolder) -> Shelf:
         dim, starts = folder.details["dim"], [0, *accumulate(folder.array("fit_sizes").tolist())]
         parts = []
         for (name, dtype), width in zip(_PARTS.items(), (1, 1, dim), strict=True):

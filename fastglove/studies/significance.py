@@ -32,7 +32,7 @@ def gap_scores(sums: Floats, counts: Floats, sides: Floats, is_next: Indices, le
     scores = np.log(np.where(fewest > 0, ratios, 1) + tuning.RATIO_FLOOR)
     scores -= scores.mean()
     scores /= np.sqrt(scores @ scores / len(scores) + tuning.LEAST_SPREAD**2)
-    return np.where(fewest >= least, scores, -np.inf)
+    return np.asarray(np.where(fewest >= least, scores, -np.inf))
 
 
 def q_values(scores: Floats, by_chance: Floats) -> np.ndarray:
@@ -42,4 +42,4 @@ def q_values(scores: Floats, by_chance: Floats) -> np.ndarray:
     found = len(ranked) - ranked.searchsorted(ranked)
     rates = (1 + tuning.CHANCE_MARGIN * false) / (by_chance.shape[1] * found)
     q = np.minimum.accumulate(rates).clip(max=1)[ranked.searchsorted(scores)]
-    return np.where(np.isinf(scores), 1, q)
+    return np.asarray(np.where(np.isinf(scores), 1, q))

@@ -13,6 +13,7 @@ from fastglove.memory import Share
 from fastglove.studies.fitting import Fit, Fitter, Sample
 from fastglove.studies.shelf import Shelf
 from fastglove.vectors.alignment import fewest_shared
+lazy from fastglove.studies.cluster import fit_on_cluster
 
 
 class Runner(NamedTuple):
@@ -26,8 +27,6 @@ class Runner(NamedTuple):
         meter = Meter(self.progress, stage, len(samples), "fits")
         if self.client is None:
             return fitter.fit_all(samples, self.resources, meter)
-        from fastglove.studies.cluster import fit_on_cluster  # it imports Dask
-
         return fit_on_cluster(fitter, samples, self.resources, meter, self.client)
 
 

@@ -36,7 +36,7 @@ def shortage(documents: Documents, group: int, unit: str, purpose: str) -> str:
     count, least, remedy = _numbered(documents, group, unit).max(initial=-1) + 1, _FEWEST, _REMEDY
     if unit in ("run", "document"):
         unit, least, remedy = "document", _FEWEST_DOCUMENTS, 'documents="line" makes one a line'
-    has = f"{documents.describe(group)} has {plural(count, unit)}"
+    has = f"{documents.describe(group)} has {plural(int(count), unit)}"
     return f"{has}, and {purpose} takes at least {least}; {remedy}" * int(count < least)
 
 

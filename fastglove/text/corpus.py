@@ -80,7 +80,7 @@ class Corpus:
             self.settings = self._settled(self.settings)
 
     @staticmethod
-    def from_texts(strings: Iterable[str], **options: Any) -> "Corpus":
+    def from_texts(strings: Iterable[str], **options: Any) -> Corpus:
         """Strings in memory, each read as if it were a file.
 
         Args:
@@ -90,7 +90,7 @@ class Corpus:
         return Corpus(Strings([strings] if isinstance(strings, str) else strings), **options)
 
     @staticmethod
-    def from_tokens(documents: Iterable[Iterable[str | int]], **options: Any) -> "Corpus":
+    def from_tokens(documents: Iterable[Iterable[str | int]], **options: Any) -> Corpus:
         """Ready-made tokens, which may hold spaces.
 
         Args:
@@ -115,7 +115,7 @@ class Corpus:
         encoding: str = "utf-8",
         errors: str = "strict",
         **options: Any,
-    ) -> "Corpus":
+    ) -> Corpus:
         """A text in each row of a table. Empty cells are skipped, and counted in a warning.
 
         Args:
@@ -151,7 +151,7 @@ class Corpus:
         encoding: str = "utf-8",
         errors: str = "strict",
         **options: Any,
-    ) -> "Corpus":
+    ) -> Corpus:
         """A document of items for each group of a table's rows, such as the lines of an invoice.
 
         Args:
@@ -180,7 +180,7 @@ class Corpus:
         encoding: str = "utf-8",
         errors: str = "strict",
         **options: Any,
-    ) -> "Corpus":
+    ) -> Corpus:
         """A basket on each line of a CSV without headings. `window` is "document" unless given.
 
         Args:

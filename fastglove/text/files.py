@@ -78,7 +78,7 @@ class Files(Source):
     def share(self) -> float:
         return PIECES_SHARE * self._survey().has_pieces
 
-    def within(self, resources: Resources) -> "Files":
+    def within(self, resources: Resources) -> Files:
         bounded = copy(self)
         bounded._budget, bounded._surveyed = resources, self._survey()
         return bounded
@@ -156,15 +156,15 @@ class Files(Source):
             for file, inner in map(located, self._listed())
         )
 
-    def split(self, parts: int, documents: str) -> "Iterator[Files] | None":
+    def split(self, parts: int, documents: str) -> Iterator[Files] | None:
         if self._shard or not self._survey().are_regular:
             return None
         return self._shards(min(self.stored_bytes() // parts + 1, _LARGEST_SHARD), documents)
 
-    def as_one_shard(self) -> "Files | None":
+    def as_one_shard(self) -> Files | None:
         return self._of(list(self._spans())) if self._survey().are_regular else None
 
-    def _shards(self, target: int, documents: str) -> Iterator["Files"]:
+    def _shards(self, target: int, documents: str) -> Iterator[Files]:
         spans: list[Span] = []
         room = target
         for path in self._listed():
@@ -182,7 +182,7 @@ class Files(Source):
         if spans:
             yield self._of(spans)
 
-    def _of(self, spans: list[Span]) -> "Files":
+    def _of(self, spans: list[Span]) -> Files:
         shard = Files([span.path for span in spans], self.encoding, self.errors, self._any_lines)
         shard._shard, shard._budget = spans, self._budget
         return shard

@@ -38,7 +38,7 @@ class Source:
         """Of the budget, that it may hold beside its blocks."""
         return 0.0
 
-    def within(self, resources: Resources) -> "Source":
+    def within(self, resources: Resources) -> Source:
         """This source, told its budget. Only one that holds more than a few blocks needs it."""
         return self
 
@@ -46,7 +46,7 @@ class Source:
         """What a checkpoint knows the source by; None if it can be read only once."""
         return None
 
-    def split(self, parts: int, documents: str) -> Iterator["Source"] | None:
+    def split(self, parts: int, documents: str) -> Iterator[Source] | None:
         """About `parts` shards that other threads or machines can read, cut only where
         `documents` end; None if it has to be read here. Shards that will be put together again
         may ask for less: a cut before any "token", or before a "first token" of a line."""
@@ -64,7 +64,7 @@ class Source:
         """The size of the blocks, if it is known beforehand, for showing progress."""
         return None
 
-    def with_labels(self) -> "tuple[Source, dict[str, list[str | None]]]":
+    def with_labels(self) -> tuple[Source, dict[str, list[str | None]]]:
         """This source, and lists that gain each text's "group" and "author" as it is read."""
         return self, {}
 

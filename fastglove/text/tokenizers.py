@@ -105,7 +105,7 @@ class Tokenizer:
         pieces = _SOME_CLAUSES.findall(text.decode())
         return b" ".join([" ".join(self.segment(piece)).encode() for piece in pieces])
 
-    def scan(self, block: Block, into: TokenTable, ids: Ids) -> "Scanned":
+    def scan(self, block: Block, into: TokenTable, ids: Ids) -> Scanned:
         """Count the tokens of one of our blocks `into` a table. `ids` has room for each byte."""
         if self.segment is not None and isinstance(block, bytes):
             block = END_OF_TEXT.join(map(self._segmented, block.split(END_OF_TEXT)))

@@ -105,7 +105,7 @@ class Vocabulary(WordIndex):
     def __repr__(self) -> str:
         return f"<Vocabulary of {len(self):,} words>"
 
-    def cut(self, min_count: int = 1, max_vocab: int | None = None) -> "Vocabulary":
+    def cut(self, min_count: int = 1, max_vocab: int | None = None) -> Vocabulary:
         """The `max_vocab` most frequent words that reach `min_count`; without counts, the first.
 
         Args:
@@ -123,13 +123,13 @@ class Vocabulary(WordIndex):
     @documented
     def merge(
         cls,
-        vocabularies: Iterable["Vocabulary"],
+        vocabularies: Iterable[Vocabulary],
         min_count: int = 0,
         *,
         threads: int | None = None,
         memory: Memory = None,
         workdir: StrPath | None = None,
-    ) -> "Vocabulary":
+    ) -> Vocabulary:
         """The vocabulary of the joined texts, provided that none of these was cut.
 
         Args:
@@ -160,7 +160,7 @@ class Vocabulary(WordIndex):
             details |= write_vocabulary(self, folder)
 
     @classmethod
-    def load(cls, path: StrPath, encoding: str = "utf-8") -> "Vocabulary":
+    def load(cls, path: StrPath, encoding: str = "utf-8") -> Vocabulary:
         """The words of a saved vocabulary, counts, model or vectors; or of a file of lines.
 
         Args:

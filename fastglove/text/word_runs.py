@@ -16,7 +16,7 @@ from fastglove._native.tokens import TokenTable
 from fastglove._runtime.buffers import Buffer
 from fastglove._runtime.errors import SettingError
 from fastglove._runtime.resources import Resources
-from fastglove._runtime.threads import Result, Workers, ranges_within, spans
+from fastglove._runtime.threads import Workers, ranges_within, spans
 from fastglove.memory import BYTES_PER_WORD, Share
 from fastglove.settings import MAX_WORDS
 
@@ -58,7 +58,7 @@ def runs_of(words: list[str], counts: NDArray[np.int64], spool: Spool) -> Iterat
         yield store_run(table, in_table[:-1], spool)[0]
 
 
-def add_runs(
+def add_runs[Result](
     runs: Sequence[WordRun], use: Callable[[TokenTable], Result], resources: Resources
 ) -> Iterator[Result]:
     """What `use` makes of each table of totals. Every word is in just one of the tables."""

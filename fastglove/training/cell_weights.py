@@ -52,7 +52,7 @@ class CellWeights:
         scales: Floats | None,
         margins: Doubles,
         workers: Workers,
-    ) -> "CellWeights":
+    ) -> CellWeights:
         factors = np.ones(store.geometry.word_at.shape, np.float32) if scales is None else scales
 
         def add(tiles: Tiles, stripe: int, rows: Doubles, columns: Doubles) -> float:

@@ -36,7 +36,7 @@ _MOST_PARTS = 64
 
 
 @contextmanager
-def open_checkpoint(path: StrPath, inputs: Iterable[StrPath] = ()) -> Iterator["Checkpoint"]:
+def open_checkpoint(path: StrPath, inputs: Iterable[StrPath] = ()) -> Iterator[Checkpoint]:
     """The checkpoint at `path`, which no other run can use until the block ends."""
     check_output_folder(path, "checkpoint", inputs)
     with ExitStack() as stack:

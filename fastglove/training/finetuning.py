@@ -87,8 +87,8 @@ class Anchors:
 
         old = counts_or_zipf(start.vectors.counts, len(start.words))[rows[self.known]]
         self.uses = counts_or_zipf(vocabulary.counts, len(words))
-        new = old if vocabulary.counts is None else vocabulary.counts[self.known]
-        new = (1 - hold) * new * (vocabulary.counts is None or new >= least)
+        seen = old if vocabulary.counts is None else vocabulary.counts[self.known]
+        new = (1 - hold) * seen * (vocabulary.counts is None or seen >= least)
         self.freedom = np.ones(len(words), np.float32)
         self.freedom[self.known] = new / np.maximum(new + hold * old, 1e-30)
 

@@ -48,7 +48,7 @@ class Plan:
     start: Start | None = None
 
     @classmethod
-    def of(cls, asked: Mapping[str, Any], start: Start | None = None) -> "Plan":
+    def of(cls, asked: Mapping[str, Any], start: Start | None = None) -> Plan:
         """What is `asked` comes first, then its recipe, then `start`, then the defaults."""
         name = asked.get("recipe")
         recipe = {} if name is None else RECIPES[one_of("recipe", name, RECIPES)]
@@ -80,7 +80,7 @@ class Plan:
     def objective(self) -> Objective:
         return OBJECTIVES[self.settings.objective or "glove"]
 
-    def having(self, **settings: Any) -> "Plan":
+    def having(self, **settings: Any) -> Plan:
         return replace(self, settings=replace(self.settings, **settings))
 
     def memory(
@@ -119,7 +119,7 @@ class Plan:
         if ours and theirs and ours.lowercase != theirs.lowercase:
             raise SettingError(f"init was made with lowercase {theirs.lowercase}, the counts not")
 
-    def settled(self, counts: Cooccurrences, workers: Workers) -> tuple["Plan", CellWeights]:
+    def settled(self, counts: Cooccurrences, workers: Workers) -> tuple[Plan, CellWeights]:
         """This plan with nothing left open, and the weights that it gives the cells."""
         if not counts.nnz:
             raise InputError("the counts have no nonzero cell to train on")

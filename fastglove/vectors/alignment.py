@@ -1,7 +1,6 @@
 """Turning one space of vectors onto another (orthogonal Procrustes)."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +12,10 @@ from fastglove._runtime.errors import InputError
 from fastglove._runtime.words import as_items, describe
 from fastglove.algebra import Indices, second_moments, unit_rows
 from fastglove.vectors.space import have_directions
-
-if TYPE_CHECKING:
-    from fastglove.vectors.vectors import Vectors
+lazy from fastglove.vectors.vectors import Vectors
 
 
-def turn_onto(source: "Vectors", target: "Vectors", words: Iterable[str] | None) -> Floats:
+def turn_onto(source: Vectors, target: Vectors, words: Iterable[str] | None) -> Floats:
     """The map that `Vectors.align_to` applies."""
     if not isinstance(getattr(target, "matrix", None), np.ndarray):
         raise InputError(f"align_to takes Vectors, as model.vectors, not the {describe(target)}")

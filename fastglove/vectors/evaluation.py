@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
+lazy from scipy.stats import spearmanr
+
 from fastglove._io.inputs import display_name
 from fastglove._runtime.checks import one_of, whole_number
 from fastglove._runtime.errors import InputError
@@ -31,7 +33,7 @@ class Evaluation:
     score: float | None
     known: int
     total: int
-    sections: list["Evaluation"] = field(default_factory=list)
+    sections: list[Evaluation] = field(default_factory=list)
     unseen: int = 0
     score_with_unseen: float | None = None
 
@@ -193,7 +195,5 @@ def _score(items: list[Item], marks: dict[Item, float]) -> float | None:
     found = [marks[item] for item in items]
     if not (ratings := [item.rating for item in items if isinstance(item, Pair)]):
         return sum(found) / len(found) if found else None
-    from scipy.stats import spearmanr  # slow to import
-
     varies = len(set(found)) > 1 and len(set(ratings)) > 1
     return float(spearmanr(found, ratings)[0]) if varies else None

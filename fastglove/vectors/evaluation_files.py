@@ -134,7 +134,7 @@ def _tabled_questions(
         changes_less = len(set(columns[-1])) < len(set(columns[0]))
         is_last = changes_less or _SECTION.fullmatch(headings[-1])
         sections = columns.pop(-1 if is_last else 0)
-    return list(map(Question, sections, zip(*columns, strict=True)))
+    return list(map(Question, sections, zip(*columns, strict=True), strict=True))
 
 
 def _has_section_of(row: list[str], body: list[tuple[int, list[str]]]) -> bool:

@@ -34,7 +34,7 @@ class StoredMatrix:
         numbers: Floats = self.numbers[rows].astype(np.float32, copy=False)
         return numbers if self.factors is None else numbers * self.factors[rows, None]
 
-    def first(self, rows: int | None) -> "StoredMatrix":
+    def first(self, rows: int | None) -> StoredMatrix:
         return StoredMatrix(
             self.numbers[:rows], None if self.factors is None else self.factors[:rows]
         )
@@ -84,7 +84,7 @@ class StoredMatrix:
         folder.computed(name, dtype, shape, lambda at: np.rint(self[at] / factors[at, None]))
 
     @classmethod
-    def read(cls, folder: StoredFolder, name: str) -> "StoredMatrix":
+    def read(cls, folder: StoredFolder, name: str) -> StoredMatrix:
         has_factors = f"{name}_factors.npy" in folder.files
         return cls(folder.array(name), folder.array(f"{name}_factors") if has_factors else None)
 

@@ -222,7 +222,7 @@ class WordSpace(WordIndex):
 
     def _named(self, rows: NDArray[np.intp], scores: Floats, scope: _Scope) -> list[Neighbours]:
         words, among, least = self.words, scope.among, scope.least
-        queries = map(zip, rows.tolist(), scores.tolist())
+        queries = map(zip, rows.tolist(), scores.tolist(), strict=True)
         return [[(words[among[n]], cosine) for n, cosine in q if cosine >= least] for q in queries]
 
     def _search(

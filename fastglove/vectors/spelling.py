@@ -35,7 +35,7 @@ class Spelling:
         self.table.write(folder, "ngram_vectors", dtype)
 
     @classmethod
-    def read(cls, folder: StoredFolder) -> "Spelling | None":
+    def read(cls, folder: StoredFolder) -> Spelling | None:
         if "ngrams.npy" not in folder.files:
             return None
         return cls(Ngrams(folder.array("ngrams")), StoredMatrix.read(folder, "ngram_vectors"))

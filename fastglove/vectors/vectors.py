@@ -87,7 +87,7 @@ class Vectors(WordSpace):
         threads: int | None = None,
         memory: Memory = None,
         progress: ProgressCallback | None = None,
-    ) -> "Vectors":
+    ) -> Vectors:
         """Vectors that use spelling too, and so answer for unseen words. Where spelling says
         nothing, as with ids, or is in use already, they are these same vectors."""
         resources = Resources.resolve(threads, memory)
@@ -100,7 +100,7 @@ class Vectors(WordSpace):
         finish(draft, TrainSettings(subwords=True), resources.without(size), progress)
         return from_draft(draft, self.text, self.counts) if draft.spelling else self
 
-    def subset(self, words: Iterable[str], *, spelling: bool = False) -> "Vectors":
+    def subset(self, words: Iterable[str], *, spelling: bool = False) -> Vectors:
         """The vectors of only some words, with the same text settings.
 
         Args:
@@ -181,7 +181,7 @@ class Vectors(WordSpace):
             matrix[missing] += noise * self.matrix.std(axis=0)
         return matrix
 
-    def align_to(self, other: "Vectors", words: Iterable[str] | None = None) -> "Vectors":
+    def align_to(self, other: Vectors, words: Iterable[str] | None = None) -> Vectors:
         """These vectors, turned to lie as near as they can to `other`. Their cosines stay.
 
         Args:
@@ -202,7 +202,7 @@ class Vectors(WordSpace):
         return keyed
 
     @classmethod
-    def from_gensim(cls, keyed: Any) -> "Vectors":
+    def from_gensim(cls, keyed: Any) -> Vectors:
         """A copy of gensim's vectors, with the words' counts unless gensim made those up.
         FastText's keep answering for unseen words, by our own spelling.
 
@@ -246,7 +246,7 @@ class Vectors(WordSpace):
         *,
         limit: int | None = None,
         encoding: str = "utf-8",
-    ) -> "Vectors":
+    ) -> Vectors:
         """Map a saved model or native vectors, or read a GloVe or word2vec file.
 
         Args:

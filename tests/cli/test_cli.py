@@ -139,6 +139,26 @@ def test_help_does_not_import_numpy():
     assert run_python(code).stdout == "False\n"
 
 
+def test_training_and_its_signatures_import_no_slow_library():
+    code = """
+import inspect, sys, fastglove
+fastglove.Trainer(dim=4, min_count=1).fit([list("abcdef")] * 9)
+inspect.signature(fastglove.Trainer.fit), inspect.signature(fastglove.count)
+print({"distributed", "matplotlib", "pandas", "pyarrow", "scipy"} & set(sys.modules))
+"""
+    assert run_python(code).stdout == "set()\n"
+
+
+def test_a_budget_counts_the_imports_that_are_still_to_come():
+    code = """
+import psutil, fastglove.cli.options
+held = fastglove.cli.options.process_budget("1GB").held
+fastglove.Trainer, fastglove.count
+print(held >= psutil.Process().memory_info().rss)
+"""
+    assert run_python(code).stdout == "True\n"
+
+
 def test_progress_is_plain_in_a_log(corpus):
     log = run("train", corpus, "-o", "model", "--epochs", "20").stderr
     assert sum(line.startswith(b"training") and b"loss" in line for line in log.splitlines()) == 2

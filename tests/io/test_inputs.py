@@ -5,11 +5,11 @@ import io
 import lzma
 import stat
 import struct
-import sys
 import tarfile
 import threading
 import tracemalloc
 import zipfile
+from compression import zstd
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +23,6 @@ from fastglove._runtime.resources import Resources
 from fastglove.memory import MemoryPlan
 from fastglove.text.files import Files
 from tests.helpers import count_all, run
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 TEXT = b"one two three\n"
 

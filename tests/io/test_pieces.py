@@ -6,6 +6,7 @@ import struct
 import subprocess
 import sys
 import threading
+from compression import zstd
 from contextlib import suppress
 from pathlib import Path
 from zlib import crc32
@@ -20,11 +21,6 @@ from fastglove._io.archives import members
 from fastglove._runtime.resources import Resources
 from fastglove.memory import MemoryPlan
 from tests.helpers import assert_same_counts, count_all
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 PARTS = [np.random.default_rng(n).bytes(300).hex(" ").encode() + b"\n" for n in range(5)]
 PARTS[2] = b"\n" * 300_000  # several blocks of a .zst, and of the kind that repeats a byte

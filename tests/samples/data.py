@@ -17,5 +17,6 @@ def prepare():
     invoices, codes = np.arange(900) // 6, np.random.default_rng(0).integers(30, size=900)
     names = np.array(["WHITE METAL LANTERN", *(f"MUG {n}" for n in range(29))])
     sales = {"InvoiceNo": invoices, "StockCode": codes, "Description": names[codes]}
-    sales |= {"InvoiceDate": np.datetime64("2010-12-01") + invoices, "CustomerID": invoices % 20}
+    days = invoices.astype("timedelta64[D]")
+    sales |= {"InvoiceDate": np.datetime64("2010-12-01") + days, "CustomerID": invoices % 20}
     pd.DataFrame(sales).to_csv("online-retail.csv.gz", index=False)

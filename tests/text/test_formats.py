@@ -6,7 +6,7 @@ import lzma
 import shutil
 import tempfile
 import uuid
-from datetime import date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -101,7 +101,7 @@ def test_json_given_as_text_is_refused_only_if_it_has_rows(name, content, is_tab
         [Decimal("1.50")],
         [date(2020, 1, 2)],
         [datetime(2020, 1, 2, 10), datetime(2020, 1, 2, 10, 0, 0, 5)],
-        [datetime(2020, 1, 2, 10, tzinfo=timezone.utc)],
+        [datetime(2020, 1, 2, 10, tzinfo=UTC)],
         [timedelta(1, 5)],
         pd.cut([1, 15], [0, 10, 20]),
         pd.period_range("2020-01", periods=2, freq="M"),

@@ -2,7 +2,6 @@
 
 import csv
 import random
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -17,8 +16,7 @@ from fastglove.text.tables.table import Table
 from tests.helpers import assert_same_counts, count_all, run
 
 PIECES = [*("tea", "milk", "text", "é", "7", "1,5", "a b") * 4, " ", " ", ", ", "; ", "|", "::"]
-# Before 3.11, Python's csv cannot write a NUL.
-PIECES += ['"', '"so"', '5"', "\\", "'", "\0" * (sys.version_info >= (3, 11)), "\t", "\n"]
+PIECES += ['"', '"so"', '5"', "\\", "'", "\0", "\t", "\n"]
 FAR = 9000  # rows, which pass the text that is judged at once
 
 

@@ -85,7 +85,7 @@ def name_of(value: Any, errors: str) -> bytes | None:
             raise ValueError(f"is a {kind}, not text; for lists of tokens, use Corpus.from_tokens")
         if is_missing(value) or value != value:
             return None
-        if isinstance(value, float | np.floating) and value.is_integer():
+        if isinstance(value, float | np.floating) and float(value).is_integer():
             value = int(value)  # a frame holds whole numbers as floats once one is missing
         elif isinstance(value, timedelta):  # pandas prints its own kind in another way
             value = timedelta(value.days, value.seconds, value.microseconds)

@@ -117,7 +117,7 @@ class Events(Table):
                 (p for p in parts if p.isascii() and _MEANS_NOBODY.fullmatch(p)), b""
             ):
                 suspect = suspect or (spelling.decode(), sizes[number])
-            elif suspect and suspect[1] >= max(_LEAST_TO_DWARF, _DWARFS * sizes[number]):
+            elif suspect and suspect[1] >= max(_LEAST_TO_DWARF, _DWARFS * int(sizes[number])):
                 raise InputError(
                     f"{self}: the group {suspect[0]!r} has {suspect[1]:,} rows, and the next "
                     f"{sizes[number]:,}. If it means none, set missing=[{suspect[0]!r}]; if it is "
