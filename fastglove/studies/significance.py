@@ -25,7 +25,9 @@ def gap_scores(sums: Floats, counts: Floats, sides: Floats, is_next: Indices, le
     gaps = row_dots(first := sides.T @ rows, first)
     if is_next.any():  # taking off the mean has made all rows a little unlike
         usual = squares.sum() * weights[1:] * weights[:-1] / (total**2 - counts.sum())
-        gaps -= 2 * (row_dots(rows[1:], rows[:-1]) + usual) * is_next @ (sides[1:] * sides[:-1])
+        likeness = row_dots(rows[1:], rows[:-1]) + usual
+        both_sides = sides[1:] * sides[:-1]
+        gaps -= 2 * likeness * is_next @ both_sides
     # The squared gap between the sides, over what it would be if no two units agreed.
     ratios = gaps.clip(0) / (squares @ sides**2 + 1e-12)
     fewest = np.minimum(used, counts.sum() - used)
