@@ -29,7 +29,7 @@ sanitize: $(VENV)/with-test
 	git ls-files -z | xargs -0 cp --parents -t build/sanitize/source
 	FASTGLOVE_CHECKED=1 CFLAGS="-fsanitize=address -fno-omit-frame-pointer" $(BIN)/python -m pip \
 		install --quiet --no-deps --target build/sanitize/site build/sanitize/source
-	PYTHONPATH=$(abspath build/sanitize/site) PYTHONSAFEPATH=1 FUZZ_ROUNDS=2000 \
+	PYTHONPATH=$(abspath build/sanitize/site):$(CURDIR) PYTHONSAFEPATH=1 FUZZ_ROUNDS=2000 \
 		ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 		$(BIN)/pytest --import-mode=importlib $(ARGS)
