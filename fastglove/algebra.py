@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastglove._native import pooling
 from fastglove._runtime.blas import one_blas_thread
 from fastglove._runtime.buffers import Floats, allocate, steps
+from fastglove._runtime.simd import choose_simd
 from fastglove._runtime.threads import Workers
 
 Doubles = NDArray[np.float64]
@@ -104,3 +106,8 @@ def mapped(
         ):
             result[at] = rows
     return result
+
+
+def sum_rows(matrix: Floats, rows: NDArray[np.int32], starts: NDArray[np.int64]) -> Floats:
+    """Row n is the sum of `matrix[rows[starts[n]:starts[n + 1]]]`; a long one is in float64."""
+    return pooling.sum_rows(choose_simd(), matrix, rows, starts)

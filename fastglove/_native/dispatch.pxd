@@ -60,6 +60,10 @@ cdef extern from "kernels.h" nogil:
         void (*narrow_products)(
             const char *, size_t, size_t, size_t, const float *, float *
         ) noexcept nogil
+        void (*add_rows)(
+            const float *, size_t, const int32_t *, size_t, size_t, float *
+        ) noexcept nogil
+        void (*step_row)(float *, size_t, const float *, float, float *) noexcept nogil
 
 
 cdef class Simd:

@@ -1,4 +1,5 @@
 from .arrays import Floats, Int32s, Int64s
+from .dispatch import Simd
 
 class Cutter:
     passages: int
@@ -10,6 +11,7 @@ def take_sides(
     ids: Int32s, bounds: Int64s, keep_chances: Floats, rest_chance: float, seed: int
 ) -> tuple[Int32s, Int64s]: ...
 def step_words(
+    simd: Simd,
     matrix: Floats,
     squares: Floats | None,
     gradients: Floats,

@@ -1,16 +1,15 @@
 """Cutting documents into passages and passages into pairs, and stepping the words of those."""
 
-from libc.math cimport sqrtf
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from .dispatch cimport DOCUMENT_END, TEXT_END
+from .dispatch cimport DOCUMENT_END, TEXT_END, WIDEST, Simd
 from .hashing cimport mix, unit_interval
-from .pooling cimport add_rows
+from .prefetch cimport prefetch
 
 import numpy as np
 
 cdef enum:
-    LANES = 16  # separate sums, which the compiler may keep in vectors without reordering any
+    LINE = 16  # floats in a cache line
 
 
 cdef class Cutter:
@@ -74,21 +73,8 @@ def take_sides(
     return np.asarray(words)[:kept], np.asarray(starts)
 
 
-cdef inline float square(const float *row, Py_ssize_t dim) noexcept nogil:
-    """Zeros must follow the row, up to a whole number of lanes."""
-    cdef float[LANES] lanes
-    cdef Py_ssize_t at, k
-    for k in range(LANES):
-        lanes[k] = 0
-    for at in range((dim + LANES - 1) // LANES):
-        for k in range(LANES):
-            lanes[k] += row[at * LANES + k] * row[at * LANES + k]
-    for k in range(1, LANES):
-        lanes[0] += lanes[k]
-    return lanes[0]
-
-
 def step_words(
+    Simd simd,
     float[:, ::1] matrix,
     float[::1] squares,
     const float[:, ::1] gradients,
@@ -104,8 +90,7 @@ def step_words(
     """
     cdef Py_ssize_t n, at, k, word, first = 0, dim = matrix.shape[1], mask = (1 << bits) - 1
     cdef int32_t[::1] ends = np.zeros((matrix.shape[0] >> bits) + 2, np.int32)
-    cdef float[::1] total = np.zeros(dim + LANES, np.float32)
-    cdef float step = rate
+    cdef float[::1] total = np.zeros(dim + WIDEST, np.float32)
     cdef bint adapts = squares is not None
     with nogil:  # a counting sort of the sides by word
         for at in range(words.shape[0]):
@@ -122,10 +107,11 @@ def step_words(
         for n in range(ends.shape[0] - 1):
             if ends[n] == first:
                 continue
-            add_rows(gradients, sides, first, ends[n], &total[0])
-            word, first = n << bits | part, ends[n]
-            if adapts:
-                squares[word] += square(&total[0], dim)
-                step = rate / sqrtf(squares[word])
-            for k in range(dim):
-                matrix[word, k] += step * total[k]
+            word = n << bits | part
+            for k in range((dim + LINE - 1) // LINE):
+                prefetch(&matrix[word, 0] + k * LINE)
+            simd.kernels.add_rows(&gradients[0, 0], dim, &sides[first], ends[n] - first,
+                                  sides.shape[0] - first, &total[0])
+            simd.kernels.step_row(&matrix[word, 0], dim, &total[0], rate,
+                                  &squares[word] if adapts else NULL)
+            first = ends[n]

@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from fastglove import tuning
 from fastglove._native.dispatch import DOCUMENT_END_ID
 from fastglove._native.passages import step_words, take_sides
-from fastglove._native.pooling import sum_rows
 from fastglove._runtime.blas import one_blas_thread
 from fastglove._runtime.buffers import Floats
 from fastglove._runtime.progress import Meter, ProgressCallback
+from fastglove._runtime.simd import choose_simd
 from fastglove._runtime.threads import Workers
-from fastglove.algebra import inverse_lengths, row_dots
+from fastglove.algebra import inverse_lengths, row_dots, sum_rows
 from fastglove.finishing.draft import Draft
 from fastglove.store.passages import Passages
 from fastglove.text.lexicon import Ids
@@ -85,9 +85,8 @@ def add_to_words(
     words, sizes, rows = (np.concatenate(each) for each in zip(*sides, strict=True))
     bits = (min(workers.threads, 2 * len(sides)) - 1).bit_length()
     starts = np.append(0, sizes.cumsum())
-    workers.run(
-        partial(step_words, matrix, squares, rows, words, starts, rate, bits), range(1 << bits)
-    )
+    step = partial(step_words, choose_simd(), matrix, squares, rows, words, starts, rate, bits)
+    workers.run(step, range(1 << bits))
 
 
 def contrast(sums: Floats) -> tuple[Floats, float]:

@@ -4,13 +4,12 @@ import numpy as np
 
 from fastglove import tuning
 from fastglove._native.heap import trim
-from fastglove._native.pooling import sum_rows
 from fastglove._native.spelling import PANEL_WIDTH
 from fastglove._runtime.buffers import allocate, steps
 from fastglove._runtime.progress import Meter, ProgressCallback
 from fastglove._runtime.resources import Resources
 from fastglove._runtime.threads import Workers, spans
-from fastglove.algebra import lengths, row_dots, unit_rows, weighted_mean
+from fastglove.algebra import lengths, row_dots, sum_rows, unit_rows, weighted_mean
 from fastglove.finishing.draft import Draft
 from fastglove.finishing.ngrams import Ngrams
 from fastglove.finishing.regression import Regression

@@ -10,11 +10,10 @@ import numpy as np
 
 from fastglove import tuning
 from fastglove._native.dispatch import DOCUMENT_END_ID
-from fastglove._native.pooling import sum_rows
 from fastglove._runtime.buffers import Floats, allocate, steps
 from fastglove._runtime.progress import Meter, ProgressCallback
 from fastglove._runtime.threads import Workers
-from fastglove.algebra import inverse_lengths, lengths, unit_rows
+from fastglove.algebra import inverse_lengths, lengths, sum_rows, unit_rows
 from fastglove.finishing.matching import Sides, add_to_words, schedule
 from fastglove.store.passages import Passages
 from fastglove.text.lexicon import Ids

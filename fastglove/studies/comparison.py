@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 
 from fastglove import tuning
-from fastglove._native.pooling import sum_rows
 from fastglove._runtime.blas import one_blas_thread
 from fastglove._runtime.buffers import Floats
 from fastglove._runtime.progress import Meter
 from fastglove._runtime.threads import Workers
-from fastglove.algebra import unit_rows
+from fastglove.algebra import sum_rows, unit_rows
 from fastglove.memory import comparison_bytes, summing_threads
 from fastglove.settings import CountSettings
 from fastglove.studies.documents import Documents, Numbers

@@ -12,12 +12,11 @@ from fastglove._io.decoding import with_line_feeds
 from fastglove._io.inputs import BLOCK_BYTES
 from fastglove._native.characters import END_OF_LINE, END_OF_TEXT
 from fastglove._native.dispatch import TEXT_END_ID
-from fastglove._native.pooling import sum_rows
 from fastglove._runtime.buffers import Floats, steps
 from fastglove._runtime.resources import resolve_threads
 from fastglove._runtime.threads import Workers, ranges_within
 from fastglove._runtime.words import as_items, is_missing
-from fastglove.algebra import unit_rows
+from fastglove.algebra import sum_rows, unit_rows
 from fastglove.text.lexicon import Ids
 from fastglove.text.sources import TEXT_END, Strings, TokenLists
 from fastglove.text.splitter import Splitter

@@ -14,11 +14,18 @@ from numpy.typing import NDArray
 
 from fastglove import algebra, tuning
 from fastglove._native.dispatch import TEXT_END_ID
-from fastglove._native.pooling import sum_rows
 from fastglove._runtime.buffers import Floats
 from fastglove._runtime.errors import InputError
 from fastglove._runtime.words import as_items, as_word
-from fastglove.algebra import evening_map, lengths, mapped, second_moments, unit_rows, weighted_mean
+from fastglove.algebra import (
+    evening_map,
+    lengths,
+    mapped,
+    second_moments,
+    sum_rows,
+    unit_rows,
+    weighted_mean,
+)
 from fastglove.finishing.draft import counts_or_zipf
 from fastglove.settings import CountSettings
 from fastglove.text.lexicon import Ids

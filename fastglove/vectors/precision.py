@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastglove._io.folders import FolderWriter, StoredFolder
-from fastglove._native.pooling import sum_rows
 from fastglove._native.search import narrow_products
 from fastglove._runtime.buffers import Floats, steps
 from fastglove._runtime.errors import OutputError
 from fastglove._runtime.resources import resolve_threads
 from fastglove._runtime.simd import choose_simd
 from fastglove._runtime.threads import Workers, spans
-from fastglove.algebra import lengths
+from fastglove.algebra import lengths, sum_rows
 
 _LARGEST_BYTE = 127
 _FEW_PROBES = 8  # for more, BLAS makes up for the float32 copy that it needs

@@ -28,7 +28,8 @@ class Spelling:
         for at in spans(len(words), _WORDS_AT_ONCE):
             starts = spelled.starts[at.start : at.stop + 1]
             sums[at] = self.table.sums(spelled.ngrams[starts[0] : starts[-1]], starts - starts[0])
-        return sums * spelled.scales[:, None]
+        sums *= spelled.scales[:, None]
+        return sums
 
     def write(self, folder: FolderWriter, dtype: str = "float32") -> None:
         folder.array("ngrams", self.ngrams.hashes)

@@ -11,10 +11,9 @@ from fastglove import Corpus, ResourceError, SettingError, Trainer, tuning
 from fastglove._io.spool import Spool
 from fastglove._native.dispatch import DOCUMENT_END_ID, TEXT_END_ID
 from fastglove._native.passages import take_sides
-from fastglove._native.pooling import sum_rows
 from fastglove._runtime.resources import Resources
 from fastglove._runtime.threads import Workers
-from fastglove.algebra import lengths, unit_rows
+from fastglove.algebra import lengths, sum_rows, unit_rows
 from fastglove.finishing import matching
 from fastglove.finishing.documents import weigh
 from fastglove.finishing.draft import Draft
@@ -80,6 +79,17 @@ def test_a_run_and_its_rest_share_out_their_passage():
     np.testing.assert_allclose(shares, [0.5, 0.25], atol=0.02)
 
 
+@pytest.mark.parametrize("dim", [1, 7, 16, 100, 256, 300])
+def test_every_variant_adds_rows_in_their_order(simd, dim):
+    random = np.random.default_rng(dim)
+    matrix = random.normal(size=(50, dim)).astype(np.float32)
+    lists = [random.integers(50, size=size, dtype=np.int32) for size in (0, 1, 64, 65, 200, 3, 0)]
+    sums = sum_rows(matrix, np.concatenate(lists), np.cumsum([0, *map(len, lists)]))
+    for rows, total in zip(lists, sums, strict=True):
+        parts = [sum(matrix[rows[at : at + 64]]) for at in range(0, len(rows), 64)]
+        np.testing.assert_array_equal(total, sum(parts, np.zeros(dim)).astype(np.float32))
+
+
 def slow_loss(matrix, sides):
     runs, rests = np.split(unit_rows(np.array([matrix[side].sum(axis=0) for side in sides])), 2)
     logits = runs @ rests.T / tuning.TEMPERATURE
@@ -87,7 +97,7 @@ def slow_loss(matrix, sides):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_a_step_is_adagrad_on_the_numerical_gradient(threads):
+def test_a_step_is_adagrad_on_the_numerical_gradient(threads, simd):
     matrix, sides = np.random.default_rng(0).normal(size=(14, 19)), random_documents(12, 13, 9)
     assert [] in sides
     expected, nudge = np.zeros_like(matrix), np.zeros_like(matrix)

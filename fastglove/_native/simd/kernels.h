@@ -76,6 +76,11 @@ typedef struct {
     Update sum_contexts;
     void (*narrow_products)(const char *rows, size_t width, size_t dim, size_t count,
                             const float *probe, float *out);
+    /* Adds up the first `count` of the `listed` rows, and prefetches among the rest. */
+    void (*add_rows)(const float *matrix, size_t dim, const int32_t *rows, size_t count,
+                     size_t listed, float *sum);
+    /* By row-wise AdaGrad, unless `squares` is NULL. WIDEST zeros must follow the gradient. */
+    void (*step_row)(float *row, size_t dim, const float *gradient, float rate, float *squares);
 } Kernels;
 
 /* Each gives NULL where this CPU cannot run it. */

@@ -43,9 +43,10 @@ INLINE void prefetch_row(const float *row, size_t stride) {
 #include "stanford_rule.h"
 #include "contexts.h"
 #include "narrow.h"
+#include "pooling.h"
 
 static const Kernels kernels = {
     LANES,         gather_neighbours, sample,         measure_norms,    learn_squared,
     measure_squared, learn_logistic,  measure_logistic, learn_stanford, sum_contexts,
-    narrow_products,
+    narrow_products, add_rows,        step_row,
 };
