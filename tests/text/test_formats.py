@@ -216,11 +216,22 @@ def test_parquet_pages_past_the_budget_are_refused_at_once(version):
 
 def test_repeated_texts_are_unpacked_a_few_at_a_time():
     cells = [*["b " * 9999] * 500, *map(str, range(100))]
-    pq.write_table(pa.table({"text": cells}), "t.parquet")
-    for table in ("t.parquet", pa.table({"text": pa.array(cells).dictionary_encode()})):
+    pq.write_table(plain := pa.table({"text": cells}), "t.parquet")
+    pq.write_table(plain, "d.parquet", use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
+    coded = pa.table({"text": pa.array(cells).dictionary_encode()})
+    for table in ("t.parquet", "d.parquet", coded):
         columns = [batch[0].cast(pa.string()) for _, batch in batches(table, "8MB")]
-        assert sum(map(len, columns)) == 600
+        assert pa.concat_arrays(columns).to_pylist() == cells
         assert max(column.nbytes for column in columns) < 1 << 20
+
+
+def test_short_texts_in_large_delta_pages_are_gathered():
+    cells = [f"{n} " * 20 for n in range(4000)]
+    options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    pq.write_table(pa.table({"text": cells}), "t.parquet", **options)
+    columns = [batch[0] for _, batch in batches("t.parquet", "8MB")]
+    assert pa.concat_arrays(columns).to_pylist() == cells
+    assert len(columns) < len(cells) / 4
 
 
 def test_compressed_parquet_is_unpacked_in_workdir(monkeypatch):

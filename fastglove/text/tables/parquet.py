@@ -13,6 +13,8 @@ from fastglove._runtime.errors import import_extra
 from fastglove.text.tables.cells import Columns, Room, arrow, field_of, find_nested
 
 _MOST_ROWS = 4096
+_BYTES_PER_BATCH = 1024  # beside its cells
+_DELTA = "DELTA_BYTE_ARRAY"  # stores only how a text differs from the one before it in its page
 # Fields of a PageHeader in parquet.thrift. The first of each kind's own is its number of values.
 _UNPACKED_SIZE, _STORED_SIZE, _DATA, _DICTIONARY, _DATA_V2 = 2, 3, 5, 7, 8
 
@@ -36,13 +38,28 @@ def read_parquet(
         for number, each in enumerate(sizes):
             rows = min(_MOST_ROWS, size // (1 + sum(per_row for _, per_row, _ in each)))
             spare = max(size, (room.size - needed) // 16)
-            for leaf, (*_, dictionary) in zip(leaves, each, strict=True):
-                if rows * dictionary > spare:  # every row may repeat its longest entry
-                    can_look = needed + 2 * dictionary < room.size
-                    longest = _longest_entry(file, stored, number, leaf) if can_look else dictionary
+            is_delta = any(_DELTA in groups[number].column(leaf).encodings for leaf in leaves)
+            for leaf, (*_, shared) in zip(leaves, each, strict=True):
+                if rows * shared > spare:  # every row may repeat the longest text among those
+                    can_look = not is_delta and needed + 2 * shared < room.size
+                    longest = _longest_entry(file, stored, number, leaf) if can_look else shared
                     rows = min(rows, spare // longest)
-            for batch in file.iter_batches(max(1, rows), [number], chosen, use_threads=False):
+            batches = file.iter_batches(max(1, rows), [number], chosen, use_threads=False)
+            for batch in _gathered(batches, size) if is_delta else batches:
                 yield [field_of(batch[path[0]], path, name) for path in paths]
+
+
+def _gathered(batches: Iterator[Any], size: int) -> Iterator[Any]:
+    """Rows that might each have filled a page are mostly short, and slow to take one by one."""
+    held, total = [], 0
+    for batch in batches:
+        held.append(batch)
+        total += batch.get_total_buffer_size() + _BYTES_PER_BATCH
+        if total >= size // 2:
+            yield arrow().concat_batches(held)
+            held, total = [], 0
+    if held:
+        yield arrow().concat_batches(held)
 
 
 @contextmanager
@@ -65,7 +82,7 @@ def parquet_file(blocks: Iterator[bytes], name: str, room: Room) -> Iterator[tup
 
 
 def _page_sizes(stored: BinaryIO, chunk: Any) -> tuple[int, int, int]:
-    """The bytes that Arrow will hold, a row's in the densest page, and those of the dictionary."""
+    """The bytes that Arrow will hold, a row's in the densest page, and those that rows share."""
     at = min(chunk.dictionary_page_offset or chunk.data_page_offset, chunk.data_page_offset)
     end, packed, unpacked, per_row, dictionary = at + chunk.total_compressed_size, 0, 0, 0, 0
     while chunk.num_values and at < end:
@@ -77,8 +94,9 @@ def _page_sizes(stored: BinaryIO, chunk: Any) -> tuple[int, int, int]:
             dictionary = size
         elif data := page.get(_DATA) or page.get(_DATA_V2):
             per_row = max(per_row, size // max(1, data[1]))
+    shared = unpacked if _DELTA in chunk.encodings else dictionary
     is_text = chunk.physical_type == "BYTE_ARRAY"
-    return packed + unpacked + dictionary + 4 * per_row, per_row + 8, dictionary * is_text
+    return packed + unpacked + dictionary + 4 * per_row, per_row + 8, shared * is_text
 
 
 def _longest_entry(file: Any, stored: BinaryIO, group: int, leaf: int) -> int:
