@@ -110,4 +110,4 @@ def mapped(
 
 def sum_rows(matrix: Floats, rows: NDArray[np.int32], starts: NDArray[np.int64]) -> Floats:
     """Row n is the sum of `matrix[rows[starts[n]:starts[n + 1]]]`; a long one is in float64."""
-    return pooling.sum_rows(choose_simd(), matrix, rows, starts)
+    return pooling.sum_rows(choose_simd(), matrix, rows[starts[0] : starts[-1]], starts - starts[0])

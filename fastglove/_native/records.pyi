@@ -22,6 +22,5 @@ def add_weights(
     column_scales: Floats,
     by_row: Doubles,
     by_column: Doubles,
-    squares: float,
 ) -> float: ...
 def add_counts(records: UInt64s, starts: Int64s, by_row: Doubles, by_column: Doubles) -> None: ...

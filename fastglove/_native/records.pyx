@@ -166,12 +166,11 @@ def add_weights(
     const float[::1] column_scales,
     double[:, ::1] by_row,
     double[::1] by_column,
-    double squares,
 ):
     """Add each record's weight, min(1, count / x_max) ** alpha, to its row and its column.
 
     A count is first multiplied by the scales of its row and its column.
-    Returns `squares` plus each weight * log2(count) ** 2. All is right to a few percent only,
+    Returns the sum of each weight * log2(count) ** 2. All is right to a few percent only,
     since a float's bits serve as its logarithm.
     """
     cdef const Record *source = pointer(records)
@@ -180,6 +179,7 @@ def add_weights(
     cdef int64_t top = <int64_t>(log2(x_max) * (1 << 23))
     cdef uint32_t row, column
     cdef float weight, row_weight, row_squares, scale, count
+    cdef double squares = 0
     with nogil:
         for tile in range(starts.shape[0] - 1):
             at = starts[tile]

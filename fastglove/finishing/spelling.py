@@ -71,7 +71,7 @@ class Speller:
         def mix(at: slice) -> None:
             rows, bounds = self._order[at], starts[at.start : at.stop + 1]
             own, pull = matrix[rows], self._leverages[at, None]
-            fitted = sum_rows(table, ngrams[bounds[0] : bounds[-1]], bounds - bounds[0])
+            fitted = sum_rows(table, ngrams, bounds)
             fitted *= scales[at, None]
             # What spelling would have predicted, had it not been fitted to this word too.
             unaided = (fitted[:, :dim] - pull * own[:, :dim]) / (1 - pull)

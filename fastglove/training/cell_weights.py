@@ -57,7 +57,7 @@ class CellWeights:
 
         def add(tiles: Tiles, stripe: int, rows: Doubles, columns: Doubles) -> float:
             own = factors[tiles.tiles], factors[stripe]
-            return add_weights(tiles.records, tiles.starts, x_max, alpha, *own, rows, columns, 0)
+            return add_weights(tiles.records, tiles.starts, x_max, alpha, *own, rows, columns)
 
         stored, squares = _sum_by_word(store, add, workers)
         blank_loss = (1 + store.symmetric) * squares * math.log(2) ** 2 / 2 / cells

@@ -62,7 +62,7 @@ class DocumentSplitter(Splitter):
         ids, vectors = ids[places], np.ascontiguousarray(vectors)
         for at in steps(*out.shape):
             bounds = starts[at.start : at.stop + 1]
-            sums = sum_rows(vectors, ids[bounds[0] : bounds[-1]], bounds - bounds[0])
+            sums = sum_rows(vectors, ids, bounds)
             if unit:
                 unit_rows(sums, out[at])
             else:

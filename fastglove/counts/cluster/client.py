@@ -1,6 +1,5 @@
 """Running tasks on Dask, with progress, and with its failures as our errors."""
 
-import asyncio
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -25,7 +24,7 @@ def run_tasks(client: Any, calls: Sequence[Callable[[], Any]], meter: Meter) -> 
         waiting, results = set(futures), {}
         try:
             while waiting:
-                with suppress(TimeoutError, asyncio.TimeoutError), client.as_current():
+                with suppress(TimeoutError), client.as_current():
                     wait(waiting, _PATIENCE_SECONDS, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
                 if not (done := [future for future in waiting if future.done()]):
                     await_workers(client)

@@ -49,8 +49,7 @@ def _parts(frame: Any, wanted: Sequence[Any]) -> Any:
         frame = frame.select_columns(chosen(frame.column_names)) if frame.column_names else frame
         return frame.with_format("arrow").iter(_ROWS_OF_A_STREAM)
     if hasattr(type(frame), "collect") and hasattr(frame, "collect_schema"):  # Polars' LazyFrame
-        frame = frame.select(chosen(frame.collect_schema().names()))
-        return frame.collect_batches() if hasattr(frame, "collect_batches") else [frame.collect()]
+        return frame.select(chosen(frame.collect_schema().names())).collect_batches()
     if hasattr(type(frame), "npartitions"):  # Dask's
         return (part.compute() for part in frame.partitions)
     if hasattr(frame, "__arrow_c_stream__") and not is_held(frame):
