@@ -43,7 +43,7 @@ simd:
 integrations:
 	$(PYTHON) -m venv build/integrations
 	build/integrations/bin/python -m pip install --quiet $(TORCH) spacy hypothesis pytest \
-		bm25s model2vec sentence-transformers usearch --editable ".[sklearn,tables]"
+		bm25s PyStemmer model2vec sentence-transformers usearch --editable ".[sklearn,tables]"
 	build/integrations/bin/python -m pytest tests/integrations.py \
 		"tests/test_docs.py::test_the_samples_run[updating]"
 
